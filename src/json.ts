@@ -1,0 +1,66 @@
+import { invalid, Problem, reasonOf } from './errors.js';
+
+const MAX_DEPTH = 32;
+const UTF8 = new TextDecoder('utf-8', { fatal: true });
+
+function decode(bytes: Buffer, contentType = ''): string {
+  const [, charset = 'utf-8'] = /charset="?([^\s";]+)/i.exec(contentType) ?? [];
+  try {
+    return (charset === 'utf-8' ? UTF8 : new TextDecoder(charset, { fatal: true })).decode(bytes);
+  } catch (error) {
+    const cause =
+      error instanceof RangeError
+        ? `the charset ${charset} is not known`
+        : `holds bytes that are not ${charset}; declare its charset in Content-Type`;
+    throw invalid('body', cause);
+  }
+}
+
+function endOfString(text: string, start: number): number {
+  for (let end = text.indexOf('"', start + 1); end >= 0; end = text.indexOf('"', end + 1)) {
+    let backslashes = 0;
+    while (text[end - 1 - backslashes] === '\\') backslashes++;
+    if (backslashes % 2 === 0) return end + 1;
+  }
+  return text.length;
+}
+
+/**
+ * Puts quotes around integers that a double cannot hold, which JSON.parse would round, and refuses deep nesting
+ * before it is built. Strings are stepped over whole, so an attachment costs next to nothing.
+ */
+function protect(text: string): string {
+  const token = /["[\]{}]|-?\d[\d.eE+-]*/g;
+  let result = '';
+  let copied = 0;
+  let depth = 0;
+  for (let match = token.exec(text); match; match = token.exec(text)) {
+    const [found] = match;
+    if (found === '"') token.lastIndex = endOfString(text, match.index);
+    else if (found === '}' || found === ']') depth--;
+    else if (found === '{' || found === '[') {
+      if (++depth > MAX_DEPTH) throw invalid('body', `is nested deeper than the limit of ${MAX_DEPTH} levels`);
+    } else if (found.length > 15 && /^-?[1-9]\d+$/.test(found) && !Number.isSafeInteger(Number(found))) {
+      result += `${text.slice(copied, match.index)}"${found}"`;
+      copied = token.lastIndex;
+    }
+  }
+  return copied ? result + text.slice(copied) : text;
+}
+
+/** Neither can be stored or sent as it is, and JSON can spell both only as escapes. */
+function refuseBrokenText(name: string, value: unknown): unknown {
+  if (typeof value === 'string' && (value.includes('\0') || !value.isWellFormed()))
+    throw invalid(name, 'holds a NUL or half of a surrogate pair');
+  return value;
+}
+
+export function parseJson(bytes: Buffer, contentType: string | undefined): unknown {
+  const text = protect(decode(bytes, contentType));
+  if (!text.trim()) return undefined;
+  try {
+    return JSON.parse(text, /\\u(0000|d[89a-f])/i.test(text) ? refuseBrokenText : undefined);
+  } catch (error) {
+    throw error instanceof Problem ? error : invalid('body', `is not valid JSON: ${reasonOf(error)}`);
+  }
+}

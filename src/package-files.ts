@@ -1,0 +1,7 @@
+import { readFileSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+
+/** The path of a file that ships with the package, wherever it is installed. */
+export const packageFile = (path: string): string => fileURLToPath(new URL(`../${path}`, import.meta.url));
+
+export const version: string = JSON.parse(readFileSync(packageFile('package.json'), 'utf8')).version;
