@@ -1,0 +1,26 @@
+-- The least rights that ERP Outbox needs to run. Migrating needs more, and is done under another login.
+-- Afterwards:  ALTER ROLE outbox_service ADD MEMBER [the service's user];
+-- Each task in the configuration also needs EXECUTE on its procedure or SELECT on what it reads, as does runLogView.
+
+IF DATABASE_PRINCIPAL_ID(N'outbox_service') IS NULL CREATE ROLE outbox_service;
+
+GRANT SELECT, INSERT, UPDATE ON dbo._send TO outbox_service;
+-- Only the archive task deletes from _send. Leave this out if you do not schedule it.
+GRANT DELETE ON dbo._send TO outbox_service;
+
+GRANT SELECT ON dbo.outbox_place TO outbox_service;
+GRANT SELECT, INSERT ON dbo.outbox_template TO outbox_service;
+GRANT SELECT, INSERT, UPDATE ON dbo.outbox_account TO outbox_service;
+GRANT SELECT, INSERT, UPDATE ON dbo.outbox_archive TO outbox_service;
+GRANT SELECT, INSERT, DELETE ON dbo.outbox_blob TO outbox_service;
+GRANT SELECT, INSERT, DELETE ON dbo.outbox_event TO outbox_service;
+GRANT SELECT, INSERT, DELETE ON dbo.outbox_key TO outbox_service;
+GRANT SELECT, INSERT, DELETE ON dbo.outbox_part TO outbox_service;
+GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_alert TO outbox_service;
+GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_message TO outbox_service;
+GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_meta TO outbox_service;
+GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_result TO outbox_service;
+GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_run TO outbox_service;
+GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_schedule TO outbox_service;
+GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_user TO outbox_service;
+GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_worker TO outbox_service;

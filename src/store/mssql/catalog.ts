@@ -1,0 +1,83 @@
+import { readFileSync } from 'node:fs';
+import { packageFile } from '../../package-files.js';
+import type { SendTableShape } from '../store.js';
+import { bindValue, type Run, rowsOf } from './session.js';
+
+export async function schemaVersion(run: Run): Promise<number> {
+  const [table] = rowsOf<{ id: number | null }>(await run(`select object_id(N'dbo.outbox_meta') as id`));
+  if (!table?.id) return 0;
+  const [row] = rowsOf<{ value: string }>(await run(`select value from dbo.outbox_meta where name = 'schema'`));
+  return Number(row?.value ?? 0);
+}
+
+const SEND_COLUMNS = `from INFORMATION_SCHEMA.COLUMNS where TABLE_SCHEMA = 'dbo' and TABLE_NAME = '_send'`;
+
+export async function describeSendTable(run: Run): Promise<SendTableShape> {
+  const columns = rowsOf<SendTableShape['columns'][number]>(
+    await run(`select COLUMN_NAME as name, DATA_TYPE as type, CHARACTER_MAXIMUM_LENGTH as length ${SEND_COLUMNS}`),
+  );
+  const keys = rowsOf<{ id: number; name: string }>(
+    await run(`select k.index_id as id, c.name from sys.index_columns as k
+      join sys.columns as c on c.object_id = k.object_id and c.column_id = k.column_id
+      where k.object_id = object_id(N'dbo._send') and k.key_ordinal > 0 order by k.index_id, k.key_ordinal`),
+  );
+  const ids = [...new Set(keys.map((key) => key.id))];
+  return { columns, indexes: ids.map((id) => keys.filter((key) => key.id === id).map((key) => key.name)) };
+}
+
+/** The table's collation decides its code page, and may differ from the database's. */
+export async function sendTableCollation(run: Run): Promise<string> {
+  const [column] = rowsOf<{ name: string | null }>(
+    await run(`select COLLATION_NAME as name ${SEND_COLUMNS} and COLUMN_NAME = 'FIRMA'`),
+  );
+  return column?.name && /^\w+$/.test(column.name) ? column.name : 'database_default';
+}
+
+export async function asStored(run: Run, collation: string, text: string): Promise<{ text: string; length: number }> {
+  const stored = `cast(@text collate ${collation} as varchar(max))`;
+  const result = await run(`select ${stored} as stored, datalength(${stored}) as bytes`, (request) =>
+    bindValue(request, 'text', text),
+  );
+  const [row] = rowsOf<{ stored: string; bytes: number }>(result);
+  return { text: row?.stored ?? '', length: row?.bytes ?? 0 };
+}
+
+export async function utcOffset(run: Run): Promise<number> {
+  const [row] = rowsOf<{ minutes: number }>(await run('select datepart(tzoffset, sysdatetimeoffset()) as minutes'));
+  return row?.minutes ?? 0;
+}
+
+/** The rights are read from the script that grants them, so that the two cannot drift apart. */
+export async function checkSetup(run: Run): Promise<{ failures: string[]; warnings: string[] }> {
+  const script = readFileSync(packageFile('sql/mssql/grants.sql'), 'utf8');
+  const rights = [...script.matchAll(/^GRANT (.+) ON (dbo\.\w+)/gm)].flatMap(([, names = '', object]) =>
+    names
+      .split(', ')
+      .map(
+        (name) =>
+          `select '${name} on ${object}' as needed, has_perms_by_name('${object}', 'OBJECT', '${name}') as held`,
+      ),
+  );
+  const missing = rowsOf<{ needed: string; held: number | null }>(await run(rights.join(' union all ')))
+    .filter((right) => !right.held)
+    .map((right) => right.needed);
+  const essential = missing.filter((right) => right !== 'DELETE on dbo._send');
+  const [database] = rowsOf<{ isOn: boolean }>(
+    await run('select is_read_committed_snapshot_on as isOn from sys.databases where name = db_name()'),
+  );
+  return {
+    failures: essential.length
+      ? [`The login lacks ${essential.join(', ')}. Run sql/mssql/grants.sql and add its user to outbox_service.`]
+      : [],
+    warnings: [
+      ...(essential.length < missing.length
+        ? ['The login lacks DELETE on dbo._send, which only the archive task needs.']
+        : []),
+      ...(database?.isOn
+        ? []
+        : [
+            'READ_COMMITTED_SNAPSHOT is off, so a status call waits for any open ERP transaction on its rows. Consider turning it on.',
+          ]),
+    ],
+  };
+}

@@ -1,0 +1,36 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { SetupError } from '../errors.js';
+import { packageFile } from '../package-files.js';
+import type { Store } from './store.js';
+
+/** Each driver is loaded only if it is used: together they take a good part of a second. */
+export async function openStore({ database, dataDir }: { database?: string; dataDir: string }): Promise<Store> {
+  if (database) return (await import('./mssql/store.js')).openMssql(database);
+  return (await import('./sqlite/store.js')).openSqlite(dataDir);
+}
+
+/** The numbered scripts of an engine, in order; the first leads to version 1. */
+export function migrationScripts(engine: Store['engine']): string[] {
+  const names = readdirSync(packageFile(`sql/${engine}`)).filter((name) => /^\d+-.*\.sql$/.test(name));
+  return names.sort().map((name) => readFileSync(packageFile(`sql/${engine}/${name}`), 'utf8'));
+}
+
+/** The scripts that this database still needs. One that is ahead of the program is refused. */
+export async function pendingScripts(store: Store): Promise<string[]> {
+  const scripts = migrationScripts(store.engine);
+  const version = await store.schemaVersion();
+  if (version > scripts.length) {
+    throw new SetupError(
+      `The database has schema version ${version}, which is newer than this program's ${scripts.length}. Upgrade ERP Outbox.`,
+    );
+  }
+  return scripts.slice(version);
+}
+
+/** The embedded database migrates itself. SQL Server's schema is changed only when a DBA asks. */
+export async function requireSchema(store: Store): Promise<void> {
+  if (!(await pendingScripts(store)).length) return;
+  if (store.engine === 'mssql')
+    throw new SetupError('The database lacks the current outbox_* tables. Run `outbox migrate`.');
+  await store.migrate(migrationScripts(store.engine));
+}

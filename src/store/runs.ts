@@ -1,0 +1,91 @@
+import { sql } from 'kysely';
+import type { Session } from './store.js';
+import type { RunRow } from './tables.js';
+
+export type Run = RunRow & { id: number };
+
+export async function insertRun({ db }: Session, run: RunRow): Promise<Run> {
+  const { insertId } = await db.insertInto('outbox_run').values(run).executeTakeFirstOrThrow();
+  return { ...run, id: Number(insertId) };
+}
+
+export async function endRun(
+  { db }: Session,
+  id: number,
+  end: Pick<RunRow, 'endedAt' | 'status' | 'error'>,
+): Promise<void> {
+  await db.updateTable('outbox_run').set(end).where('id', '=', id).execute();
+}
+
+export function readRun({ db }: Session, id: number): Promise<Run | undefined> {
+  return db.selectFrom('outbox_run').selectAll().where('id', '=', id).executeTakeFirst();
+}
+
+export interface RunFilter {
+  method?: string;
+  source?: string;
+  status?: 'OK' | 'NG';
+}
+
+export function listRuns(
+  { db }: Session,
+  { method, source, status }: RunFilter,
+  before: number,
+  limit: number,
+): Promise<Run[]> {
+  return db
+    .selectFrom('outbox_run')
+    .selectAll()
+    .where((eb) => eb.and({ method, source, status }))
+    .where('id', '<', before)
+    .orderBy('id', 'desc')
+    .limit(limit)
+    .execute();
+}
+
+/** The service's own runs that have not ended. */
+export function readOwnOpenRuns({ db }: Session): Promise<Run[]> {
+  return db.selectFrom('outbox_run').selectAll().where('endedAt', 'is', null).where('worker', 'is not', null).execute();
+}
+
+export function readLastRun({ db }: Session, method: string, status?: 'OK'): Promise<Run | undefined> {
+  return db
+    .selectFrom('outbox_run')
+    .selectAll()
+    .where((eb) => eb.and({ method, status }))
+    .orderBy('startedAt', 'desc')
+    .limit(1)
+    .executeTakeFirst();
+}
+
+/** Runs that failed since one time, or began before another and never ended. */
+export function readTroubledRuns({ db }: Session, failedSince: number, hungBefore: number): Promise<Run[]> {
+  return db
+    .selectFrom('outbox_run')
+    .selectAll()
+    .where(sql<boolean>`(status = 'NG' and endedAt >= ${failedSince})
+      or (endedAt is null and (startedAt < ${hungBefore} or (status = 'NG' and startedAt >= ${failedSince})))`)
+    .execute();
+}
+
+/** Deletes a few of the service's own old OK runs, sparing each schedule's last. Returns how many. */
+export async function trimRuns({ db }: Session, endedBefore: number, limit: number): Promise<number> {
+  const old = db
+    .selectFrom('outbox_run as r')
+    .select('r.id')
+    .where('r.endedAt', '<', endedBefore)
+    .where('r.status', '=', 'OK')
+    .where('r.worker', 'is not', null)
+    .where(({ exists, selectFrom }) =>
+      exists(
+        selectFrom('outbox_run as later')
+          .select('later.id')
+          .whereRef('later.method', '=', 'r.method')
+          .whereRef('later.startedAt', '>', 'r.startedAt')
+          .where('later.status', '=', 'OK'),
+      ),
+    )
+    .orderBy('r.endedAt')
+    .limit(limit);
+  return Number((await db.deleteFrom('outbox_run').where('id', 'in', old).executeTakeFirstOrThrow()).numDeletedRows);
+}

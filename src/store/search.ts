@@ -1,0 +1,254 @@
+import { type Expression, type RawBuilder, type SqlBool, sql } from 'kysely';
+import { RECORD_NAMES } from './records.js';
+import { type Body, type SendRow, selectRow } from './send-rows.js';
+import type { Session } from './store.js';
+import type { Flag, MessageRecord, State } from './tables.js';
+
+export interface Filter {
+  id?: number;
+  refno?: bigint;
+  refnoGroup?: bigint;
+  refnoTemplate?: bigint;
+  states?: State[];
+  prx?: string;
+  login?: string;
+  firma?: string[];
+  account?: { code: string; isDefault: boolean };
+  recipient?: string;
+  lastError?: string;
+  acknowledged?: boolean;
+  /** Leaves out sent messages that reached everyone. */
+  troubled?: boolean;
+  unexpiredAt?: number;
+  /** In the database's own time. */
+  since?: string;
+  until?: string;
+  origin?: string;
+}
+
+export interface Found {
+  row: SendRow;
+  record?: MessageRecord;
+  state: State;
+  archived: boolean;
+}
+
+type Source = '_send' | 'outbox_archive';
+type Condition = Expression<SqlBool>;
+
+/** How many rows one call looks through when no index narrows the search. */
+const STRETCH = 20_000;
+
+/** An edit of `_send` shows at once, before the service has followed it. The view outbox_mailqueue says the same. */
+const STATE = sql<State>`case when m.state = 'R' then 'R'
+  when m.state = 'Y' and (m.owed = 1 or s.ACH = 'X') then 'Y'
+  when m.owed = 1 and s.ACH = m.ach then m.state
+  when s.ACH = '1' then 'Y'
+  when s.ACH = 'X' then 'X'
+  when s.ACH <> '0' then 'H'
+  when m.ach = '0' and (m.state in ('F', 'H') or (m.state = 'D' and s.[REPEAT] > 0)) then m.state
+  else 'N' end`;
+
+function joined({ db, syntax }: Session, source: Source) {
+  return db.selectFrom(`${source} as s` as '_send as s').leftJoin('outbox_message as m', (join) => {
+    const sameId = join.onRef('m.id', '=', 's.ID_SEND');
+    // An archived row's id may since have gone to another row.
+    return source === '_send' ? sameId : sameId.on('m.kiedy', '=', syntax.timeText('s.KIEDY'));
+  });
+}
+
+const present = (conditions: (Condition | false | undefined | '')[]): Condition[] =>
+  conditions.filter((condition) => typeof condition === 'object');
+const all = (conditions: Condition[]): RawBuilder<SqlBool> =>
+  conditions.length ? sql`${sql.join(conditions, sql` and `)}` : sql`1 = 1`;
+
+function indexed({ id, refno, refnoGroup, refnoTemplate, prx, login }: Filter): Condition[] {
+  const columns = {
+    's.ID_SEND': id,
+    's.REFNO': refno,
+    's.REFNO_GROUP': refnoGroup,
+    's.REFNO_TEMPLATE': refnoTemplate,
+    's.PRX': prx,
+    's.LOGIN': login,
+  };
+  return present(
+    Object.entries(columns).map(
+      ([column, value]) => value !== undefined && sql<SqlBool>`${sql.ref(column)} = ${value}`,
+    ),
+  );
+}
+
+/** Lets the index on ACH pass over sent mail. */
+function achFor(filter: Filter): Condition[] {
+  return !indexed(filter).length && filter.states?.every((state) => 'NRFD'.includes(state)) ? [sql`s.ACH = '0'`] : [];
+}
+
+function period({ syntax }: Session, { since, until }: Filter): Condition[] {
+  return present([
+    since && sql`s.KIEDY >= ${syntax.timeValue(since)}`,
+    until && sql`s.KIEDY <= ${syntax.timeValue(until)}`,
+  ]);
+}
+
+function recipientIs(text: string): Condition {
+  const pattern = `%${text.replace(/[!%_[]/g, '!$&')}%`;
+  const columns = ['s.EMAIL', 's.DW', 's.UDW', 'm.recipients'];
+  // The fates are JSON, whose own words would match a search for part of a name.
+  const searched = text.includes('@') ? columns : columns.slice(0, -1);
+  return sql`(${sql.join(
+    searched.map((column) => sql`${sql.ref(column)} like ${pattern} escape '!'`),
+    sql` or `,
+  )})`;
+}
+
+function conditions(session: Session, filter: Filter): RawBuilder<SqlBool> {
+  const { states, firma, account, recipient, lastError, acknowledged, troubled, unexpiredAt, origin } = filter;
+  return all([
+    ...indexed(filter),
+    ...achFor(filter),
+    ...period(session, filter),
+    ...present([
+      states && sql`${STATE} in (${sql.join(states)})`,
+      troubled && sql`(${STATE} <> 'Y' or m.refusedAt is not null)`,
+      unexpiredAt !== undefined && sql`(m.expiresAt is null or m.expiresAt > ${unexpiredAt})`,
+      firma && sql`s.FIRMA in (${sql.join(firma)})`,
+      account &&
+        sql`upper(ltrim(rtrim(coalesce(s.KONTO_MAIL, '')))) in (${sql.join(account.isDefault ? [account.code, ''] : [account.code])})`,
+      recipient && recipientIs(recipient),
+      lastError && sql`m.lastError = ${lastError}`,
+      acknowledged !== undefined && sql`coalesce(m.acknowledged, 0) = ${Number(acknowledged)}`,
+      origin && sql`m.origin = ${origin}`,
+    ]),
+  ]);
+}
+
+/** The ids that one call covers, `from` to `to`. `more` says that the search goes on below them. */
+async function stretchOf(
+  session: Session,
+  source: Source,
+  filter: Filter,
+  before: number,
+): Promise<{ from: number; to: number; more: boolean } | undefined> {
+  if (indexed(filter).length) return { from: -Number.MAX_SAFE_INTEGER, to: before - 1, more: false };
+  const table = session.db.selectFrom(`${source} as s` as '_send as s');
+  const edge = async (direction: 'asc' | 'desc', within: Condition[]): Promise<number | undefined> =>
+    (
+      await table
+        .select('s.ID_SEND')
+        .where(all(within))
+        .where('s.ID_SEND', '<', before)
+        .orderBy('s.ID_SEND', direction)
+        .limit(1)
+        .executeTakeFirst()
+    )?.ID_SEND;
+  const narrowed = achFor(filter);
+  const dates = period(session, filter);
+  // Adding 0 makes the planner use the index on KIEDY, not walk the ids until a date fits.
+  const dated = dates.length
+    ? await table
+        .select([sql<number | null>`min(s.ID_SEND + 0)`.as('lowest'), sql<number>`max(s.ID_SEND + 0)`.as('highest')])
+        .where(all(dates))
+        .executeTakeFirstOrThrow()
+    : undefined;
+  const lowest = dated ? dated.lowest : await edge('asc', narrowed);
+  const highest = await edge('desc', dated ? [...narrowed, sql`s.ID_SEND <= ${dated.highest}`] : narrowed);
+  if (lowest == null || highest === undefined || highest < lowest) return undefined;
+  let from = highest - STRETCH + 1;
+  if (narrowed.length && from > lowest) {
+    const rows = table
+      .select('s.ID_SEND')
+      .where(all(narrowed))
+      .where('s.ID_SEND', '<=', highest)
+      .orderBy('s.ID_SEND', 'desc')
+      .limit(STRETCH);
+    ({ from } = await session.db
+      .selectFrom(rows.as('stretch'))
+      .select(({ fn }) => fn.min<number>('stretch.ID_SEND').as('from'))
+      .executeTakeFirstOrThrow());
+  }
+  return { from, to: highest, more: from > lowest };
+}
+
+const RECORD_SELECTION = sql.raw(`${RECORD_NAMES.map((name) => `m.${name} as m_${name}`).join(', ')}, `);
+
+function toFound(joinedRow: SendRow & { state: State }, source: Source): Found {
+  const flat = joinedRow as unknown as Record<string, unknown>;
+  const record =
+    flat.m_id === null ? undefined : Object.fromEntries(RECORD_NAMES.map((name) => [name, flat[`m_${name}`]]));
+  return {
+    row: joinedRow,
+    record: record as MessageRecord | undefined,
+    state: joinedRow.state,
+    archived: source === 'outbox_archive',
+  };
+}
+
+export interface Page {
+  before?: number;
+  limit: number;
+  body?: Body;
+  withArchive?: boolean;
+}
+
+/** Newest first. `next` is where to go on, and may be there even if nothing was found. */
+export async function findMessages(
+  session: Session,
+  filter: Filter,
+  page: Page,
+): Promise<{ found: Found[]; next?: number }> {
+  const { before = Number.MAX_SAFE_INTEGER, limit, body = 'none', withArchive = true } = page;
+  let found: Found[] = [];
+  let floor = Number.NEGATIVE_INFINITY;
+  for (const source of withArchive ? (['_send', 'outbox_archive'] as const) : (['_send'] as const)) {
+    const stretch = await stretchOf(session, source, filter, before);
+    if (!stretch) continue;
+    if (stretch.more) floor = Math.max(floor, stretch.from);
+    const rows = await selectRow(joined(session, source), session.syntax, body)
+      .select(sql<State>`${RECORD_SELECTION}${STATE}`.as('state'))
+      .where(conditions(session, filter))
+      .where('s.ID_SEND', '>=', stretch.from)
+      .where('s.ID_SEND', '<=', stretch.to)
+      .orderBy('s.ID_SEND', 'desc')
+      .limit(limit + 1)
+      .execute();
+    found.push(...rows.map((row) => toFound(row, source)));
+  }
+  found = found.filter(({ row }) => row.ID_SEND >= floor).sort((a, b) => b.row.ID_SEND - a.row.ID_SEND);
+  if (found.length > limit) return { found: found.slice(0, limit), next: found[limit - 1]?.row.ID_SEND };
+  return { found, next: Number.isFinite(floor) ? floor : undefined };
+}
+
+/** Messages that are alike in everything that a diagnosis depends on. */
+export interface Group {
+  state: State;
+  account: string | null;
+  partial: Flag | null;
+  bounced: Flag | null;
+  acknowledged: Flag | null;
+  diverted: MessageRecord['diverted'];
+  scheduled: Flag;
+  total: number;
+  lastSentAt: number | null;
+}
+
+const ALIKE = ['state', 'account', 'partial', 'bounced', 'acknowledged', 'diverted', 'scheduled'] as const;
+
+/** One statement over both tables, so that a row being archived is counted once. */
+export function countMessages(
+  session: Session,
+  filter: Filter,
+  now: number,
+  { withArchive = true } = {},
+): Promise<Group[]> {
+  const from = (source: Source) =>
+    joined(session, source)
+      .select([STATE.as('state'), 'm.account', 'm.partial', 'm.bounced', 'm.acknowledged', 'm.diverted', 'm.sentAt'])
+      .select(sql<Flag>`case when m.state = 'N' and m.dueAt > ${now} then 1 else 0 end`.as('scheduled'))
+      .where(conditions(session, filter));
+  return session.db
+    .selectFrom((withArchive ? from('_send').unionAll(from('outbox_archive')) : from('_send')).as('found'))
+    .select(ALIKE)
+    .select(({ fn }) => [fn.countAll<number>().as('total'), fn.max<number | null>('sentAt').as('lastSentAt')])
+    .groupBy(ALIKE)
+    .execute();
+}

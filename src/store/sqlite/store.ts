@@ -1,0 +1,99 @@
+import { fork } from 'node:child_process';
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { SystemZone } from 'luxon';
+import { reasonOf, SetupError } from '../../errors.js';
+import { packageFile } from '../../package-files.js';
+import type { SendTableShape, Store, TaskResult } from '../store.js';
+import { SqliteConnection } from './connection.js';
+import type { TaskAnswer, TaskRequest } from './task-process.js';
+import { SqliteWriter } from './writer.js';
+
+function runInProcess(request: TaskRequest, signal: AbortSignal): Promise<TaskResult> {
+  return new Promise((resolve, reject) => {
+    const child = fork(packageFile('dist/store/sqlite/task-process.js'), {
+      signal,
+      killSignal: 'SIGKILL',
+      execArgv: [],
+    });
+    child.on('error', reject);
+    child.once('exit', () => reject(new Error('The task ended without a result')));
+    child.once('message', (answer: TaskAnswer) => {
+      if ('error' in answer) reject(new Error(answer.error));
+      else resolve(answer);
+      child.disconnect();
+    });
+    child.send(request);
+  });
+}
+
+function describeSendTable({ database }: SqliteConnection): SendTableShape {
+  const columns = database.pragma('table_info(_send)') as { name: string; type: string; pk: number }[];
+  const keysOf = database.prepare('select name from pragma_index_info(?) order by seqno').pluck();
+  const indexes = (database.pragma('index_list(_send)') as { name: string }[]).map(
+    ({ name }) => keysOf.all(name) as string[],
+  );
+  return {
+    // SQLite enforces neither types nor lengths.
+    columns: columns.map(({ name }) => ({ name, type: 'any', length: null })),
+    indexes: [columns.filter((column) => column.pk).map((column) => column.name), ...indexes],
+  };
+}
+
+function versionOn({ database }: SqliteConnection): number {
+  if (!database.prepare(`select 1 from sqlite_schema where name = 'outbox_meta'`).get()) return 0;
+  return Number(database.prepare(`select value from outbox_meta where name = 'schema'`).pluck().get() ?? 0);
+}
+
+function connect(dataDir: string, path: string): { writing: SqliteConnection; reading: SqliteConnection } {
+  try {
+    mkdirSync(dataDir, { recursive: true, mode: 0o700 });
+    const writing = new SqliteConnection(path);
+    writing.database.pragma('journal_mode = WAL');
+    writing.database.pragma('synchronous = FULL');
+    writing.database.pragma('temp_store = MEMORY');
+    writing.database.pragma('journal_size_limit = 67108864');
+    writing.database.pragma('busy_timeout = 0');
+    return { writing, reading: new SqliteConnection(path) };
+  } catch (error) {
+    throw new SetupError(`Cannot open ${path}: ${reasonOf(error)}`);
+  }
+}
+
+export function openSqlite(dataDir: string): Store {
+  const path = join(dataDir, 'outbox.db');
+  const { writing, reading } = connect(dataDir, path);
+  const writer = new SqliteWriter(writing);
+  return {
+    engine: 'sqlite',
+    reader: reading.session,
+    own: reading.session,
+    write: (work) => writer.run(work),
+    locked: (work) => writer.run(work),
+
+    migrate: (scripts) =>
+      writer.run(async () => {
+        const from = versionOn(writing);
+        for (const script of scripts.slice(from)) writing.database.exec(script);
+        return scripts.slice(from).map((_, index) => from + index + 1);
+      }),
+    schemaVersion: async () => versionOn(reading),
+    describeSendTable: async () => describeSendTable(reading),
+    checkSetup: async () => ({ failures: [], warnings: [] }),
+    asStored: async (text) => ({ text, length: [...text].length }),
+    hasCodePage: false,
+    zone: async () => SystemZone.instance,
+
+    async runTask({ kind, text }, params, { signal, ...limits }) {
+      if (kind === 'procedure')
+        throw new Error(`The embedded database has no stored procedures, so ${text} cannot run`);
+      return runInProcess({ path, text, params, ...limits }, signal);
+    },
+
+    async close() {
+      await writer.idle();
+      reading.database.close();
+      writing.database.close();
+    },
+  };
+}
