@@ -1,0 +1,14 @@
+import type { Logger } from 'pino';
+import type { Config } from '../config.js';
+import type { Store } from '../store/store.js';
+
+/** What every service works with. */
+export interface Core {
+  config: Config;
+  store: Store;
+  log: Logger;
+  /** Names this process in leases, holdings and runs. */
+  id: string;
+  /** Says that an account has mail due, now or at a later time. Only a hint: it never waits and never fails. */
+  wake(account: string, at?: number): void;
+}

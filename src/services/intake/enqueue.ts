@@ -1,0 +1,174 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { invalid, Problem } from '../../errors.js';
+import { readKeys } from '../../store/keys.js';
+import { readRecords } from '../../store/records.js';
+import type { State } from '../../store/tables.js';
+import type { Core } from '../core.js';
+import { Gate } from '../gate.js';
+import type { Caller } from '../permissions.js';
+import { type Item, type Receipt, refusal, SharedCommit, type Submission } from './commit.js';
+import { Drafter, MEGABYTE, type NewMessage } from './draft.js';
+import { type Claim, Claims } from './idempotency.js';
+
+const MAX_BATCH_SIZE = 200 * MEGABYTE;
+/** Templates can make a small request large. Past this size, batches are expanded one at a time. */
+const LARGE_BATCH = 32 * MEGABYTE;
+/** A batch of more than this is a mailing, which a notice must not wait behind. */
+const MAILING_FROM = 100;
+
+export type Result = { id: number; state: State } | { error: { status: number; detail: string } };
+
+export interface Batch {
+  defaults?: NewMessage;
+  /** A message that did not fit the schema stands here as its problem. */
+  messages: (NewMessage | Problem)[];
+  partial?: boolean;
+}
+
+export interface Answer {
+  results: Result[];
+  /** Nothing was added: all of it had been taken before. */
+  repeated: boolean;
+}
+
+const asError = ({ status, message }: Problem): Item['error'] => ({ status, detail: message });
+
+function overDefaults(defaults: NewMessage, message: NewMessage): NewMessage {
+  return {
+    ...defaults,
+    ...message,
+    ...(defaults.data && message.data && { data: { ...defaults.data, ...message.data } }),
+  };
+}
+
+/** Takes messages in. An answer means that they are committed. */
+export class Intake {
+  private readonly commits: SharedCommit;
+  private readonly largeBatches = new Gate(1);
+
+  constructor(private readonly core: Core) {
+    this.commits = new SharedCommit(core);
+  }
+
+  async enqueue(
+    caller: Caller,
+    message: NewMessage,
+    headerKey: string | undefined,
+    now: number,
+  ): Promise<{ id: number; state: State; repeated: boolean }> {
+    if (headerKey && message.idempotencyKey && headerKey !== message.idempotencyKey) {
+      throw invalid('idempotencyKey', 'differs from the header Idempotency-Key');
+    }
+    const keyed = headerKey ? { ...message, idempotencyKey: headerKey } : message;
+    const { results, repeated } = await this.take(caller, [keyed], { partial: true }, now);
+    const result = results[0] as Result;
+    if ('error' in result) throw new Problem(result.error.status, result.error.detail);
+    return { ...result, repeated };
+  }
+
+  enqueueBatch(caller: Caller, batch: Batch, headerKey: string | undefined, now: number): Promise<Answer> {
+    const { defaults = {}, messages, partial = false } = batch;
+    if (defaults.idempotencyKey)
+      throw invalid(
+        'defaults.idempotencyKey',
+        'each message needs a key of its own; for the whole batch use the header',
+      );
+    const base: NewMessage = messages.length > MAILING_FROM ? { priority: 'low', ...defaults } : defaults;
+    const merged = messages.map((message) => (message instanceof Problem ? message : overDefaults(base, message)));
+    const asSent = {
+      defaults,
+      partial,
+      messages: messages.map((message) => (message instanceof Problem ? message.message : message)),
+    };
+    return this.take(
+      caller,
+      merged,
+      { partial, claim: headerKey ? new Claims(caller.name).of(headerKey, asSent) : undefined },
+      now,
+    );
+  }
+
+  private async take(
+    caller: Caller,
+    messages: (NewMessage | Problem)[],
+    { partial, claim }: { partial: boolean; claim?: Claim },
+    now: number,
+  ): Promise<Answer> {
+    let leave: (() => void) | undefined;
+    try {
+      const items = await this.check(caller, messages, now, async () => {
+        leave ??= await this.largeBatches.enter(1);
+      });
+      return await this.commit({ items, claim, partial });
+    } finally {
+      leave?.();
+    }
+  }
+
+  private async commit({ items, claim, partial }: Submission): Promise<Answer> {
+    const errors = items.flatMap(({ error }, index) => (error ? [{ index, ...error }] : []));
+    // A repeat gets its first answer even if it would be refused today, as when its expiresAt has passed.
+    const doubtful = errors.length
+      ? [claim, ...errors.map(({ index }) => items[index]?.claim)].flatMap((known) => known?.keyHash ?? [])
+      : [];
+    if (errors.length && !(await readKeys(this.core.store.own, doubtful)).size) {
+      if (!partial) throw refusal(errors);
+      if (errors.length === items.length)
+        return { results: errors.map(({ status, detail }) => ({ error: { status, detail } })), repeated: false };
+    }
+    return this.answer(await this.commits.submit({ items, claim, partial }));
+  }
+
+  private async check(
+    caller: Caller,
+    messages: (NewMessage | Problem)[],
+    now: number,
+    onLarge: () => Promise<void>,
+  ): Promise<Item[]> {
+    const drafter = new Drafter(this.core, caller, now);
+    const claims = new Claims(caller.name);
+    const counted = new Set<string>();
+    const items: Item[] = [];
+    let size = 0;
+    let yieldedAt = performance.now();
+    for (const message of messages) {
+      if (message instanceof Problem) {
+        items.push({ error: asError(message) });
+        continue;
+      }
+      const claim = message.idempotencyKey ? claims.of(message.idempotencyKey, message) : undefined;
+      try {
+        const draft = await drafter.draft(message);
+        items.push({ draft, claim });
+        size += draft.textSize;
+        for (const { hash, content } of draft.attachments)
+          if (!counted.has(hash) && counted.add(hash)) size += content.length;
+      } catch (error) {
+        if (!(error instanceof Problem)) throw error;
+        // A template that runs out of time would do so for a thousand messages, a second each.
+        if (messages.length > 1 && error.extra.tooSlow)
+          throw refusal([{ index: items.length, status: 400, detail: error.message }]);
+        items.push({ error: asError(error), claim });
+      }
+      if (size > MAX_BATCH_SIZE)
+        throw new Problem(413, 'The batch is larger than the limit of 200 MB once expanded; split it');
+      if (size > LARGE_BATCH) await onLarge();
+      if (performance.now() - yieldedAt > 20) {
+        await nextTurn();
+        yieldedAt = performance.now();
+      }
+    }
+    return items;
+  }
+
+  private async answer({ placed, repeated }: Receipt): Promise<Answer> {
+    const earlier = placed.flatMap((place) => ('id' in place && (repeated || place.repeated) ? [place.id] : []));
+    const records = earlier.length ? await readRecords(this.core.store.own, earlier) : undefined;
+    return {
+      results: placed.map((place) =>
+        'id' in place ? { id: place.id, state: records?.get(place.id)?.state ?? 'N' } : place,
+      ),
+      repeated: repeated || earlier.length === placed.length,
+    };
+  }
+}

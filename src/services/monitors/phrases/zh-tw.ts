@@ -1,0 +1,58 @@
+import type { Phrases } from './phrases.js';
+
+export const zhTW: Phrases = {
+  rules: {
+    MAILQ_STUCK: { title: '郵件佇列卡件通知', counted: '卡件' },
+    SKD_HEALTH: { title: '排程健康監控通知', counted: '排程異常' },
+    SEND_REPEAT: { title: '郵件重複寄送通知', counted: '未寄出' },
+    SKD_MISSED: { title: '排程漏跑通知', counted: '漏跑' },
+    MAIL_REFUSED: { title: '郵件退件通知', counted: '未送達' },
+  },
+  // People's mail filters match this form, down to the ideographic space.
+  subject: ({ title, counted }, date, total) => `【${title}】${date}\u3000${counted}共 ${total} 筆`,
+  test: '【測試】',
+  checkedAt: '檢查時間',
+  thresholds: {
+    stuckHours: '滯留門檻（小時）',
+    lookbackHours: '回看（小時）',
+    hungMinutes: '卡死門檻（分鐘）',
+    maxRepeat: '嘗試次數上限',
+    waitingMinutes: '等待上限（分鐘）',
+  },
+  columns: {
+    id: 'pkid',
+    condition: '狀況',
+    to: '收件人',
+    subject: '主旨',
+    retries: '重試/上限',
+    repeat: '嘗試次數',
+    createdAt: '建立時間',
+    lastError: '最後錯誤',
+    method: '排程方法',
+    param1: '參數1',
+    startedAt: '開始時間',
+    endedAt: '結束時間',
+    status: '狀態',
+    schedule: '排程',
+    cron: 'Cron',
+    dueAt: '應執行時間',
+    lastRun: '上次執行',
+  },
+  conditions: {
+    orphan_lock: [
+      '孤兒鎖',
+      '逾期的鎖定沒有被收回，很可能所有郵件都停止寄送。請開啟 /health 查看並啟動寄送程序，郵件隨後會自動寄出。',
+    ],
+    stale: ['滯留', '請在主控台查看寄件帳號是否暫停，並排除原因。若其他郵件正常寄出，請查看這些郵件的最後錯誤。'],
+    dead: ['死信', '系統不會再嘗試。請先排除最後錯誤所指的問題再重新排入；不需寄出的請標記為已確認。'],
+    failed: ['執行失敗', '請在執行紀錄中查看錯誤訊息，修正後手動執行一次。若多項同時失敗，請找出共同原因。'],
+    hung: ['執行中卡住', '請確認工作是否仍在執行。程序已不存在就結束該筆紀錄；只是執行較久則調高門檻。'],
+    repeating: ['反覆嘗試', '嘗試次數偏多，通常是寄件帳號的問題。請先檢查登入資料與額度。'],
+    waiting: ['等待過久', '請確認寄送程序正在執行、帳號未暫停。保留中的郵件須有人重新排入或取消。'],
+    missed: ['漏跑', '請確認負責啟動這項工作的排程器已啟用，且工作以此名稱回報。'],
+    refused: ['拒收', '請在 ERP 更正地址後重新排入。已收到的人不會再收到一次。'],
+    bounced: ['退信', '收件方伺服器退回了郵件。請向收件人確認地址後重新排入。'],
+  },
+  whatToDo: '處理順序',
+  cut: (shown, total) => `共 ${total} 筆，僅列出前 ${shown} 筆。`,
+};

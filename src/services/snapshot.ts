@@ -1,0 +1,89 @@
+// The figures behind /health and /metrics, read once for all who ask.
+import { StoreUnavailable } from '../errors.js';
+import { countFailingAlerts } from '../store/alerts.js';
+import { type Depth, readDepths } from '../store/figures.js';
+import { readMeta } from '../store/meta.js';
+import { readLastRun } from '../store/runs.js';
+import { readSchedules } from '../store/schedules.js';
+import { readStandings, type Standing } from '../store/standings.js';
+import { SECOND, within } from '../time.js';
+import type { Core } from './core.js';
+import { type CountedRule, countRules } from './monitors/evaluate.js';
+import { countSenders, NO_SENDER_AFTER, readSendingLock } from './presence.js';
+
+export interface Snapshot {
+  at: number;
+  lock?: string;
+  senders: number;
+  secondSenderAt?: number;
+  failingAlerts: number;
+  standings: Map<string, Standing>;
+  depths: Depth[];
+  rules: CountedRule[];
+  lastSuccesses: { schedule: string; at: number }[];
+}
+
+async function takeSnapshot(core: Core, now: number): Promise<Snapshot> {
+  const { own } = core.store;
+  const rules = await countRules(core, now);
+  const lastSuccesses: Snapshot['lastSuccesses'] = [];
+  for (const { name } of await readSchedules(own, 'schedule')) {
+    lastSuccesses.push({ schedule: name, at: (await readLastRun(own, name, 'OK'))?.endedAt ?? 0 });
+  }
+  return {
+    at: now,
+    lock: await readSendingLock(own),
+    senders: await countSenders(own, now - NO_SENDER_AFTER),
+    secondSenderAt: Number(await readMeta(own, 'secondSenderAt')) || undefined,
+    failingAlerts: await countFailingAlerts(own),
+    standings: await readStandings(own),
+    depths: await readDepths(own),
+    rules,
+    lastSuccesses,
+  };
+}
+
+const MAX_AGE = 14 * SECOND;
+const ANSWER_WITHIN = 1500;
+/** A snapshot is kept for this many times what it cost, within these bounds, so scraping takes a small share of the time. */
+const KEEP = { timesCost: 50, atLeast: 500, atMost: 8 * SECOND };
+
+export class Snapshots {
+  private latest?: Snapshot;
+  private freshUntil = 0;
+  private taking?: Promise<Snapshot>;
+  private wasSlow = false;
+
+  constructor(private readonly core: Core) {}
+
+  /** Throws StoreUnavailable if the database gives no recent figures in time. */
+  async read(now: number): Promise<Snapshot> {
+    if (this.latest && now < this.freshUntil) return this.latest;
+    const taking = this.refresh(now);
+    const recent = this.latest && now - this.latest.at < MAX_AGE ? this.latest : undefined;
+    if (recent && this.wasSlow) return recent;
+    try {
+      return await within(ANSWER_WITHIN, taking, () => new StoreUnavailable('The database does not answer'));
+    } catch (error) {
+      // Still at work, not failed: the last figures may stand until they are too old.
+      if (recent && this.taking === taking) return recent;
+      throw error;
+    }
+  }
+
+  private refresh(now: number): Promise<Snapshot> {
+    if (this.taking) return this.taking;
+    const startedAt = performance.now();
+    const taking = takeSnapshot(this.core, now);
+    this.taking = taking;
+    const settle = (snapshot?: Snapshot): void => {
+      const cost = performance.now() - startedAt;
+      this.taking = undefined;
+      this.latest = snapshot;
+      this.wasSlow = cost > 20;
+      this.freshUntil = now + Math.min(Math.max(cost * KEEP.timesCost, KEEP.atLeast), KEEP.atMost);
+    };
+    taking.then(settle, () => settle());
+    return taking;
+  }
+}
