@@ -1,0 +1,53 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { keyFile } from '../config/generated-key.js';
+import { isLoopback } from '../config/values.js';
+import { Problem, reasonOf, SetupError } from '../errors.js';
+
+const { env } = process;
+const base = (env.OUTBOX_URL || `http://127.0.0.1:${env.OUTBOX_PORT || 8080}`).replace(/\/+$/, '');
+
+/** The key generated on this machine is offered to this machine only. */
+function apiKey(): string {
+  if (env.OUTBOX_API_KEY) return env.OUTBOX_API_KEY.trim();
+  const file = keyFile(env.OUTBOX_DATA_DIR || 'data');
+  if (URL.canParse(base) && isLoopback(new URL(base).hostname) && existsSync(file))
+    return readFileSync(file, 'utf8').trim();
+  throw new SetupError('Set OUTBOX_API_KEY.');
+}
+
+export interface Call {
+  method?: 'GET' | 'POST' | 'PUT';
+  query?: Record<string, string | undefined>;
+  body?: object;
+  etag?: string;
+}
+
+/** Calls the API. A refusal is thrown as the Problem that it is; a 304 gives no value. */
+export async function request<T>(
+  path: string,
+  { method = 'GET', query = {}, body, etag }: Call = {},
+): Promise<{ value?: T; etag?: string }> {
+  const search = new URLSearchParams(
+    Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined),
+  );
+  const headers = {
+    authorization: `Bearer ${apiKey()}`,
+    ...(body && { 'content-type': 'application/json' }),
+    ...(etag && { 'if-none-match': etag }),
+  };
+  const response = await fetch(`${base}${path}?${search}`, {
+    method,
+    headers,
+    body: body && JSON.stringify(body),
+  }).catch((error) => {
+    throw new SetupError(`Cannot reach ${base} (${reasonOf(error)}). Start the service, or set OUTBOX_URL.`);
+  });
+  if (response.status === 304) return { etag };
+  const value = await response.json().catch(() => {
+    throw new SetupError(`${base} answered ${response.status}, but not as ERP Outbox does. Check OUTBOX_URL.`);
+  });
+  if (!response.ok) throw new Problem(response.status, (value as { detail: string }).detail);
+  return { value: value as T, etag: response.headers.get('etag') ?? undefined };
+}
+
+export const call = async <T>(path: string, options?: Call): Promise<T> => (await request<T>(path, options)).value as T;

@@ -1,0 +1,154 @@
+import { Redis } from 'ioredis';
+import { openCore } from '../app.js';
+import type { Account } from '../config/accounts.js';
+import { type Config, loadConfig } from '../config.js';
+import { reasonOf } from '../errors.js';
+import { createLog } from '../log.js';
+import { connectionsTo } from '../mail/connections.js';
+import type { Core } from '../services/core.js';
+import { countRules } from '../services/monitors/evaluate.js';
+import { readSendingLock } from '../services/presence.js';
+import { compareShape } from '../services/take-over.js';
+import { pendingScripts } from '../store/open.js';
+import { SECOND, within } from '../time.js';
+import { print, printJson, table } from './output.js';
+
+interface Finding {
+  check: string;
+  status: 'ok' | 'warn' | 'fail';
+  detail: string;
+}
+
+const ok = (check: string, detail: string): Finding => ({ check, status: 'ok', detail });
+const warn = (check: string, detail: string): Finding => ({ check, status: 'warn', detail });
+const fail = (check: string, detail: string): Finding => ({ check, status: 'fail', detail });
+
+const NO_ALERTS = 'Nobody would be told of a failure. Set alerts.webhook and alerts.heartbeat, and enable MAILQ_STUCK.';
+
+function checkAlerts({ alerts }: Config, anyRuleEnabled: boolean): Finding {
+  if (alerts.webhook || alerts.heartbeat)
+    return ok('alerts', [alerts.webhook && 'webhook', alerts.heartbeat && 'heartbeat'].filter(Boolean).join(' and '));
+  return warn(
+    'alerts',
+    anyRuleEnabled
+      ? 'Notices go only by mail, which is what may be broken. Set alerts.webhook or alerts.heartbeat.'
+      : NO_ALERTS,
+  );
+}
+
+async function checkDatabase(core: Core): Promise<Finding[]> {
+  const { store, config } = core;
+  const connected = ok('database', store.engine === 'mssql' ? 'SQL Server answers' : `embedded, in ${config.dataDir}`);
+  if ((await pendingScripts(store)).length) {
+    const schema =
+      store.engine === 'mssql'
+        ? fail('schema', 'The outbox_* tables are missing or old. Run `outbox migrate`.')
+        : ok('schema', 'is created at the next start');
+    return [connected, schema, checkAlerts(config, false)];
+  }
+  const { failures, warnings } = await store.checkSetup();
+  if (failures.length) return [connected, ...failures.map((failure) => fail('permissions', failure))];
+  const lock = await readSendingLock(store.own);
+  const { missingColumns, missingIndexes } = compareShape(await store.describeSendTable());
+  const rules = await countRules(core, Date.now());
+  return [
+    connected,
+    missingColumns.length
+      ? fail('schema', `_send lacks the columns ${missingColumns.join(', ')}. Add them.`)
+      : ok('schema', 'is up to date'),
+    ...(missingIndexes.length
+      ? [warn('schema', `_send has no index on ${missingIndexes.join('; ')}. Add them, or searches will scan.`)]
+      : []),
+    ok('permissions', 'suffice'),
+    ...warnings.map((warning) => warn('database', warning)),
+    lock ? fail('sending', lock) : ok('sending', 'is not locked'),
+    ...rules.flatMap(({ code, error }) =>
+      error ? [fail(code, `${error}. Check runLogView, its columns and the right to read it.`)] : [],
+    ),
+    checkAlerts(
+      config,
+      rules.some((rule) => rule.enabled),
+    ),
+  ];
+}
+
+async function checkStore(config: Config): Promise<Finding[]> {
+  let core: Core | undefined;
+  try {
+    core = await openCore(config, createLog('stderr'));
+    return await checkDatabase(core);
+  } catch (error) {
+    const fix = config.database
+      ? 'Check OUTBOX_DATABASE: the server, the login, and Encrypt or TrustServerCertificate.'
+      : 'Check OUTBOX_DATA_DIR.';
+    return [fail('database', `${reasonOf(error)} ${fix}`), checkAlerts(config, false)];
+  } finally {
+    await core?.store.close();
+  }
+}
+
+async function checkRedis(url: string | undefined): Promise<Finding> {
+  if (!url) return ok('redis', 'is not configured; jobs run in the process');
+  const redis = new Redis(url, { retryStrategy: () => null });
+  try {
+    const refused = new Promise<never>((_, reject) => redis.on('error', reject));
+    const info = await within(5 * SECOND, Promise.race([refused, redis.info('memory')]), () => new Error('No answer'));
+    return /maxmemory_policy:(?!noeviction)/.test(info)
+      ? warn('redis', 'It may evict jobs. Set maxmemory-policy to noeviction.')
+      : ok('redis', 'answers');
+  } catch (error) {
+    return fail('redis', `${reasonOf(error)}. Start Redis, or correct or unset OUTBOX_REDIS_URL.`);
+  } finally {
+    redis.disconnect();
+  }
+}
+
+async function checkAccount({ code, transport }: Account): Promise<Finding> {
+  const check = `account ${code}`;
+  const connection = connectionsTo(transport)();
+  const failure = await connection.verify(Date.now() + 20 * SECOND);
+  await connection.close();
+  if (!failure)
+    return transport.kind === 'capture'
+      ? warn(check, `Mail is captured in ${transport.folder}, not sent. Configure smtp or mailgun.`)
+      : ok(check, 'connects and logs in');
+  const { reply } = failure;
+  const fixes = {
+    capture: 'Make the data folder writable.',
+    mailgun: 'Check apiKey and domain, and that url is of the right region.',
+    smtp: /certificate|TLS|SSL/i.test(reply)
+      ? 'Check tls and the port; give a private CA in ca.'
+      : /login|auth/i.test(reply)
+        ? 'Check user and password, or oauth2.'
+        : 'Check host, port and the firewall.',
+  };
+  return fail(check, `${reply}. ${fixes[transport.kind]}`);
+}
+
+async function examine(): Promise<Finding[]> {
+  let config: Config;
+  try {
+    config = loadConfig(process.env);
+  } catch (error) {
+    return [fail('configuration', reasonOf(error))];
+  }
+  const found = await Promise.all([
+    checkStore(config),
+    checkRedis(config.redisUrl),
+    ...[...config.accounts.values()].map(checkAccount),
+  ]);
+  return [
+    config.redirectTo
+      ? warn('configuration', 'redirectTo is set, so no message reaches its real recipients.')
+      : ok('configuration', 'is valid'),
+    ...found.flat(),
+  ];
+}
+
+export async function doctor({ json }: { json?: boolean }): Promise<number> {
+  const checks = await examine();
+  const isWell = checks.every(({ status }) => status !== 'fail');
+  if (json) printJson({ ok: isWell, checks });
+  else print(table(checks.map(({ status, check, detail }) => [status.toUpperCase(), check, detail])));
+  return isWell ? 0 : 1;
+}

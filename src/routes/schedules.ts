@@ -1,0 +1,148 @@
+import Type from 'typebox';
+import type { Core } from '../services/core.js';
+import { showRun } from '../services/schedules/run-log.js';
+import {
+  listSchedules,
+  putSchedule,
+  removeSchedule,
+  type ScheduleView,
+  showSchedule,
+} from '../services/schedules/schedules.js';
+import type { TaskRunner } from '../services/schedules/task-runner.js';
+import { Closed, Dictionary } from '../validation.js';
+import { ADMIN } from './access.js';
+import { type Api, answer, operation } from './api.js';
+import { Run } from './runs.js';
+import { Addresses, Flag, NoContent, Nullable, PageOf, Reference, Text, Time } from './schemas/common.js';
+
+const { Optional } = Type;
+
+const settings = {
+  cron: Text('Five fields, or six with seconds, in the configured time zone.', { maxLength: 200 }),
+  task: Optional(
+    Text('A task of the configuration, or archive. Without one, the schedule describes a job that runs elsewhere.'),
+  ),
+  params: Optional(
+    Dictionary(Type.Unsafe<string | number | boolean | null>({ type: ['string', 'number', 'boolean', 'null'] }), {
+      maxProperties: 100,
+      description: "The task's parameters, by name.",
+    }),
+  ),
+  enabled: Optional(Flag('True by default.')),
+  graceMinutes: Optional(
+    Type.Number({
+      exclusiveMinimum: 0,
+      maximum: 1_000_000,
+      description: 'How late a run may be before SKD_MISSED counts it. 15 by default.',
+    }),
+  ),
+  mail: Optional(
+    Closed(
+      {
+        to: Addresses('Who gets the report.'),
+        subject: Text('Its subject.', { minLength: 1, maxLength: 1000 }),
+        refnoTemplate: Optional(Reference('A link to find the reports by.')),
+      },
+      { title: 'ReportMail', description: "Sends the task's rows as a table and a CSV file. No rows, no mail." },
+    ),
+  ),
+};
+
+const Schedule = Type.Object(
+  {
+    name: Text('Its name, which is the method of its runs.'),
+    ...settings,
+    nextRunAt: Nullable(Time('Null while disabled.')),
+    lastRun: Optional(Run),
+  },
+  { title: 'Schedule', description: 'The schedule.' },
+);
+
+const show = ({ lastRun, ...schedule }: ScheduleView) => ({ ...schedule, lastRun: lastRun && showRun(lastRun) });
+
+export function scheduleRoutes(api: Api, core: Core, tasks: TaskRunner): void {
+  const params = Closed({ name: Text("The schedule's name.", { maxLength: 100 }) });
+  const config = ADMIN;
+
+  api.get(
+    '/v1/schedules',
+    {
+      config,
+      schema: {
+        ...operation('Schedules', 'listSchedules', 'List the schedules', 'By name, each with its last run.'),
+        response: { 200: PageOf(Schedule, 'SchedulePage', 'All schedules.') },
+      },
+    },
+    async () => ({ items: (await listSchedules(core, Date.now())).map(show), nextCursor: null }),
+  );
+
+  api.get(
+    '/v1/schedules/:name',
+    {
+      config,
+      schema: {
+        ...operation('Schedules', 'getSchedule', 'Read a schedule', 'With its last run.', [404]),
+        params,
+        response: { 200: Schedule },
+      },
+    },
+    async ({ params }) => show(await showSchedule(core, params.name, Date.now())),
+  );
+
+  api.put(
+    '/v1/schedules/:name',
+    {
+      config,
+      schema: {
+        ...operation(
+          'Schedules',
+          'putSchedule',
+          'Save a schedule',
+          'Replaces it whole. Each due time runs once, however many instances are up.',
+        ),
+        params,
+        body: Closed(settings, {
+          title: 'ScheduleSettings',
+          examples: [{ cron: '0 3 * * *', task: 'archive', params: { olderThanDays: 90 } }],
+        }),
+        response: { 200: Schedule },
+      },
+    },
+    async ({ params, body }) => show(await putSchedule(core, params.name.trim(), body, Date.now())),
+  );
+
+  api.delete(
+    '/v1/schedules/:name',
+    {
+      config,
+      schema: {
+        ...operation('Schedules', 'deleteSchedule', 'Delete a schedule', 'Its runs stay in the log.', [404]),
+        params,
+        response: { 204: NoContent('Deleted.') },
+      },
+    },
+    async ({ params }, reply) => {
+      await removeSchedule(core, params.name);
+      return reply.code(204).send(null);
+    },
+  );
+
+  api.post(
+    '/v1/schedules/:name/run',
+    {
+      config,
+      schema: {
+        ...operation(
+          'Schedules',
+          'runSchedule',
+          'Run a schedule now',
+          'Enabled or not, but never beside its own previous run.',
+          [404, 409],
+        ),
+        params,
+        response: { 202: answer(Run, 'The run has begun; GET /v1/runs shows its end.') },
+      },
+    },
+    async ({ params }, reply) => reply.code(202).send(showRun(await tasks.startNow(params.name, Date.now()))),
+  );
+}

@@ -1,0 +1,143 @@
+import Type from 'typebox';
+import { DIAGNOSIS_CODES } from '../../services/messages/diagnosis.js';
+import { FATES } from '../../services/messages/fates.js';
+import { STATUSES } from '../../services/messages/views.js';
+import { EVENTS, PRIORITIES } from '../../store/tables.js';
+import { Choice } from '../../validation.js';
+import { Count, Flag, LocalTime, Nullable, State, Text, Time } from './common.js';
+
+const { Optional } = Type;
+const Maybe = (description: string) => Nullable(Text(description));
+
+const Diagnosis = Type.Object(
+  {
+    code: Choice(DIAGNOSIS_CODES, { description: 'Listed worst first.' }),
+    summary: Text('What is the case.'),
+    nextStep: Text('What to do about it.'),
+  },
+  { title: 'Diagnosis' },
+);
+
+const summary = {
+  id: Count('ID_SEND.'),
+  state: State,
+  status: Choice(Object.values(STATUSES), { description: 'The state as a word.' }),
+  to: Maybe('EMAIL, as typed.'),
+  cc: Maybe('DW.'),
+  bcc: Maybe('UDW.'),
+  replyTo: Maybe('REPLY_TO.'),
+  subject: Text('SUBJECT.'),
+  refno: Text('REFNO.'),
+  refnoGroup: Text('REFNO_GROUP.'),
+  refnoTemplate: Text('REFNO_TEMPLATE.'),
+  account: Text('KONTO_MAIL, or the default account.'),
+  sendAsUser: Flag('SEND_AS_USER.'),
+  login: Maybe('LOGIN.'),
+  prx: Maybe('PRX.'),
+  firma: Maybe('FIRMA.'),
+  oddzial: Maybe('ODDZIAL.'),
+  mpk: Maybe('MPK.'),
+  rolasys: Maybe('ROLASYS.'),
+  ddowod: Maybe('DDOWOD.'),
+  priority: Choice(PRIORITIES),
+  sendAt: Nullable(Time('Not before this time.')),
+  expiresAt: Nullable(Time('Dead if not sent by this time.')),
+  ach: Text('ACH: 0 waiting or dead, 1 sent, X cancelled; anything else is held.'),
+  repeat: Count('REPEAT: attempts made.'),
+  retries: Count('Retries spent, of retry.limit. An outage spends none.'),
+  createdAt: Nullable(Time('When the row was written.')),
+  nextAttemptAt: Nullable(Time('When it is due, in N and F.')),
+  sentAt: Nullable(Time('Null for a row that something else sent.')),
+  messageId: Maybe('The Message-ID, the same for every retry.'),
+  lastError: Maybe("The server's last refusal, or the service's own reason."),
+  partial: Flag('Sent, but some recipients were refused.'),
+  possibleDuplicate: Flag('An attempt ended without an answer, so a copy may have gone twice.'),
+  acknowledged: Flag('Taken out of the monitors.'),
+  archived: Flag('Moved to outbox_archive.'),
+  diagnosis: Diagnosis,
+};
+
+export const MessageSummary = Type.Object(summary, { title: 'MessageSummary' });
+
+export const Message = Type.Object(
+  {
+    ...summary,
+    html: Maybe('The HTML body.'),
+    text: Maybe('The plain body.'),
+    attachments: Type.Array(
+      Type.Object(
+        {
+          filename: Text('Its name.'),
+          contentType: Maybe('As given.'),
+          cid: Maybe('For an inline image.'),
+          size: Count('Bytes.'),
+          sha256: Text('Of the content.'),
+        },
+        { title: 'Attachment' },
+      ),
+    ),
+    recipients: Type.Array(
+      Type.Object(
+        { address: Text('The address.'), status: Choice(FATES), reply: Maybe("The server's words.") },
+        { title: 'Recipient' },
+      ),
+    ),
+    history: Type.Array(
+      Type.Object(
+        {
+          at: Time('When.'),
+          event: Choice(EVENTS),
+          account: Maybe('The account that made the attempt.'),
+          actor: Maybe("The API key's name, or SQL for an edit of the row."),
+          detail: Maybe("The server's reply, or what was changed."),
+        },
+        { title: 'HistoryEntry' },
+      ),
+      { description: "Each attempt and each operator's action, oldest first." },
+    ),
+  },
+  { title: 'Message', description: 'The message, with its fate so far.' },
+);
+
+export const referenceFilters = {
+  refno: Optional(Text('REFNO.')),
+  refnoGroup: Optional(Text('REFNO_GROUP.')),
+  refnoTemplate: Optional(Text('REFNO_TEMPLATE.')),
+  prx: Optional(Text('PRX.', { maxLength: 100 })),
+  firma: Optional(Text('FIRMA.', { maxLength: 100 })),
+};
+
+export const filters = {
+  ...referenceFilters,
+  state: Optional(State),
+  login: Optional(Text('LOGIN.', { maxLength: 100 })),
+  account: Optional(Text('KONTO_MAIL.', { maxLength: 100 })),
+  recipient: Optional(Text('Any part of an address or name in to, cc or bcc.', { maxLength: 320 })),
+  since: Optional(LocalTime('Written at or after.')),
+  until: Optional(LocalTime('Written at or before; a date alone includes its day.')),
+  lastError: Optional(Text('Exactly this last error.', { maxLength: 2000 })),
+  acknowledged: Optional(Flag('Acknowledged, or not.')),
+};
+
+export const Status = Type.Object(
+  {
+    total: Count('Messages that match.'),
+    counts: Type.Object(
+      {
+        N: Count('Queued.'),
+        R: Count('Sending.'),
+        Y: Count('Sent.'),
+        F: Count('Retrying.'),
+        D: Count('Dead.'),
+        X: Count('Cancelled.'),
+        H: Count('Held.'),
+      },
+      { title: 'StateCounts' },
+    ),
+    done: Flag('There are messages, and none is in N, R, F or H.'),
+    allSent: Flag('One was sent, and every one not cancelled is Y with no refusal or bounce.'),
+    lastSentAt: Nullable(Time('The latest send.')),
+    diagnosis: Diagnosis,
+  },
+  { title: 'Status', description: 'Holds no address or subject.' },
+);
