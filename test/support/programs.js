@@ -1,0 +1,17 @@
+import { existsSync } from 'node:fs';
+import { delimiter, join } from 'node:path';
+
+/** The programs that some suites need, and which suites those are. */
+export const PROGRAMS = {
+  'redis-server': 'BullMQ and Redis faults',
+  chromium: 'the console in a browser',
+  mailpit: 'messages as Mailpit parses them',
+  promtool: "Prometheus's check of metrics and alert rules",
+  dotnet: "Microsoft's T-SQL parser",
+};
+
+export function findProgram(name) {
+  return process.env.PATH.split(delimiter)
+    .map((folder) => join(folder, name))
+    .find((path) => existsSync(path));
+}
