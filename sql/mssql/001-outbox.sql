@@ -5,6 +5,7 @@
 -- Times in outbox_* are milliseconds since 1970-01-01 UTC; the view outbox_mailqueue shows them as dates.
 
 SET ANSI_NULLS, ANSI_PADDING, ANSI_WARNINGS, ARITHABORT, CONCAT_NULL_YIELDS_NULL, QUOTED_IDENTIFIER ON;
+SET NUMERIC_ROUNDABORT OFF;
 SET XACT_ABORT ON;
 BEGIN TRANSACTION;
 
@@ -14,9 +15,11 @@ CREATE TABLE dbo.outbox_meta (
 );
 
 -- Which database this is. A restored copy has another name or place, and so sends nothing.
+-- The place is the availability group if there is one, else the server. In Azure (editions 5 and 8) it is always the server.
 EXEC (N'CREATE VIEW dbo.outbox_place AS
 SELECT CAST(DB_NAME() AS nvarchar(128)) + N'' on '' + COALESCE(
-  (SELECT CAST(group_database_id AS nvarchar(128)) FROM sys.databases WHERE name = DB_NAME()),
+  (SELECT CAST(group_database_id AS nvarchar(128)) FROM sys.databases
+   WHERE name = DB_NAME() AND CAST(SERVERPROPERTY(''EngineEdition'') AS int) NOT IN (5, 8)),
   CAST(SERVERPROPERTY(''ServerName'') AS nvarchar(128))) AS place');
 
 DECLARE @sendIsNew bit = CASE WHEN OBJECT_ID(N'dbo._send') IS NULL THEN 1 ELSE 0 END;
@@ -95,6 +98,14 @@ CREATE TABLE dbo.outbox_message (
   parts             int           NOT NULL, -- rows in outbox_part
   archived          tinyint       NOT NULL
 );
+
+-- Columns that are compared with those of _send take its collation, where that is not the database's.
+DECLARE @default sysname = (SELECT collation_name FROM sys.columns WHERE object_id = OBJECT_ID(N'dbo.outbox_message') AND name = N'ach');
+DECLARE @ofAch   sysname = (SELECT collation_name FROM sys.columns WHERE object_id = OBJECT_ID(N'dbo._send') AND name = N'ACH');
+DECLARE @ofKonto sysname = (SELECT collation_name FROM sys.columns WHERE object_id = OBJECT_ID(N'dbo._send') AND name = N'KONTO_MAIL');
+IF @ofAch <> @default EXEC (N'ALTER TABLE dbo.outbox_message ALTER COLUMN ach nvarchar(10) COLLATE ' + @ofAch + N' NOT NULL');
+IF @ofKonto <> @default EXEC (N'ALTER TABLE dbo.outbox_message ALTER COLUMN account nvarchar(50) COLLATE ' + @ofKonto + N' NOT NULL');
+
 CREATE INDEX IX_outbox_message_queue ON dbo.outbox_message (state, account, priority, dueAt, id)
   INCLUDE (sinceAt, attempts, acknowledged, exempt, archived);
 CREATE INDEX IX_outbox_message_open ON dbo.outbox_message (id) INCLUDE (state, archived)
@@ -172,6 +183,7 @@ CREATE TABLE dbo.outbox_archive (
   MAIL_CONTENT   nvarchar(max)  NULL,
   purged         tinyint        NOT NULL DEFAULT 0
 );
+IF @ofAch <> @default EXEC (N'ALTER TABLE dbo.outbox_archive ALTER COLUMN ACH varchar(1) COLLATE ' + @ofAch + N' NULL');
 CREATE CLUSTERED INDEX IX_outbox_archive_id ON dbo.outbox_archive (ID_SEND);
 CREATE INDEX IX_outbox_archive_refno ON dbo.outbox_archive (REFNO);
 CREATE INDEX IX_outbox_archive_group ON dbo.outbox_archive (REFNO_GROUP);
@@ -264,22 +276,26 @@ CREATE TABLE dbo.outbox_alert (
 EXEC (N'CREATE VIEW dbo.outbox_mailqueue AS
 SELECT s.ID_SEND,
   CASE WHEN m.state = ''R'' THEN ''R''
-       WHEN m.state = ''Y'' AND (m.owed = 1 OR s.ACH = ''X'') THEN ''Y''
-       WHEN m.owed = 1 AND s.ACH = m.ach THEN m.state
+       WHEN m.state = ''Y'' AND (m.owed = 1 OR UPPER(s.ACH) = ''X'') THEN ''Y''
+       WHEN m.owed = 1 AND UPPER(COALESCE(s.ACH, '''')) = m.ach THEN m.state
        WHEN s.ACH = ''1'' THEN ''Y''
-       WHEN s.ACH = ''X'' THEN ''X''
-       WHEN s.ACH <> ''0'' THEN ''H''
+       WHEN UPPER(s.ACH) = ''X'' THEN ''X''
+       WHEN COALESCE(s.ACH, '''') <> ''0'' THEN ''H''
        WHEN m.ach = ''0'' AND (m.state IN (''F'', ''H'') OR (m.state = ''D'' AND s.[REPEAT] > 0)) THEN m.state
        ELSE ''N'' END AS state,
   s.ACH, s.[REPEAT], s.KIEDY, s.REFNO, s.REFNO_GROUP, s.REFNO_TEMPLATE, s.FIRMA, s.EMAIL, s.SUBJECT,
   m.account, m.failures AS retries, m.lastError, m.partial, m.possibleDuplicate, m.acknowledged,
   CASE WHEN m.state IN (''N'', ''F'') THEN
-    DATEADD(minute, CAST(m.dueAt / 60000 AS int), DATEADD(second, CAST(m.dueAt / 1000 % 60 AS int), CAST(''1970-01-01'' AS datetime2(0))))
+    DATEADD(second, CAST(m.dueAt / 1000 % 86400 AS int), DATEADD(day, CAST(m.dueAt / 86400000 AS int), CAST(''1970-01-01'' AS datetime2(0))))
   END AS nextAttemptUtc,
-  DATEADD(minute, CAST(m.sentAt / 60000 AS int), DATEADD(second, CAST(m.sentAt / 1000 % 60 AS int), CAST(''1970-01-01'' AS datetime2(0))))
+  DATEADD(second, CAST(m.sentAt / 1000 % 86400 AS int), DATEADD(day, CAST(m.sentAt / 86400000 AS int), CAST(''1970-01-01'' AS datetime2(0))))
     AS sentUtc
 FROM dbo._send AS s
 LEFT JOIN dbo.outbox_message AS m ON m.id = s.ID_SEND');
+
+-- XACT_ABORT does not cover compile errors, which a view has if _send lacks a column.
+IF OBJECT_ID(N'dbo.outbox_place') IS NULL OR OBJECT_ID(N'dbo.outbox_mailqueue') IS NULL
+  THROW 50000, N'A view could not be created. Nothing was changed.', 1;
 
 INSERT INTO dbo.outbox_meta (name, value) VALUES ('schema', N'1');
 

@@ -21,10 +21,9 @@ function section(title: string, lines: string[]): void {
 
 async function report(core: Core): Promise<void> {
   const { differences, missingIndexes } = compareShape(await core.store.describeSendTable());
-  const { byAch, unknownAccounts, unknownTemplates, unknownLogins } = await survey(core);
+  const { byAch, oldest, unknownAccounts, unknownTemplates, unknownLogins } = await survey(core);
   const meaning = (ach: string | null): string =>
     ach === '0' ? 'waiting' : ach === '1' ? 'sent' : ach?.toUpperCase() === 'X' ? 'cancelled' : 'shown as held';
-  const oldest = byAch.find(({ ACH }) => ACH === '0')?.oldest;
   section(
     'Rows in _send',
     table([['ACH', 'Rows', 'Meaning'], ...byAch.map(({ ACH, total }) => [ACH ?? 'NULL', total, meaning(ACH)])]).split(

@@ -7,7 +7,7 @@ import { disableSchedules } from '../store/schedules.js';
 import { readSendRows } from '../store/send-rows.js';
 import { namesOf, SEND_COLUMNS } from '../store/sets.js';
 import type { SendTableShape } from '../store/store.js';
-import { countByAch, recentUses } from '../store/survey.js';
+import { countByAch, oldestWaiting, recentUses } from '../store/survey.js';
 import { COLUMN_LENGTHS } from '../store/tables.js';
 import { readTemplate } from '../store/templates.js';
 import { readUser } from '../store/users.js';
@@ -70,6 +70,7 @@ export function compareShape({ columns, indexes }: SendTableShape): ShapeReport 
 
 export interface Survey {
   byAch: Awaited<ReturnType<typeof countByAch>>;
+  oldest?: string;
   unknownAccounts: string[];
   unknownTemplates: string[];
   unknownLogins: string[];
@@ -89,6 +90,7 @@ export async function survey({ config, store }: Core): Promise<Survey> {
   };
   return {
     byAch: await countByAch(store.reader),
+    oldest: await oldestWaiting(store.reader),
     unknownAccounts: await unresolved('account', (code) => config.accounts.has(accountCode(code))),
     unknownTemplates: await unresolved('template', (number) => readTemplate(store.own, BigInt(number))),
     unknownLogins: await unresolved('login', (login) => readUser(store.own, login)),

@@ -19,7 +19,7 @@ export const BEFORE_FIRST_ID = -(2 ** 31) - 1;
 function disagrees({ syntax }: Session, { accounts, defaultAccount, now }: Expectations): RawBuilder<boolean> {
   return sql`(m.id is null or (m.state <> 'R' and (
     s.ID_SEND is null
-    or coalesce(s.ACH, '') <> m.ach
+    or upper(coalesce(s.ACH, '')) <> m.ach
     or coalesce(${syntax.timeText('s.KIEDY')}, '') <> m.kiedy
     or (m.owed = 0 and ((m.state = 'X' and m.ach = '0') or (m.state = 'D' and s.[REPEAT] = 0)))
     or (m.state in ('N', 'F') and (
@@ -68,7 +68,9 @@ async function lastOfStretch(
 }
 
 const WAITING = sql<boolean>`s.ACH = '0'`;
-const UNFINISHED = sql<boolean>`coalesce(s.ACH, '') not in ('1', 'X')`;
+// Of these two spellings only the second can use the index on ACH: right for the whole table, wrong for a range of ids.
+const UNFINISHED = sql<boolean>`upper(coalesce(s.ACH, '')) not in ('1', 'X')`;
+const UNFINISHED_BY_INDEX = sql<boolean>`(s.ACH is null or s.ACH not in ('1', 'X'))`;
 
 export async function highestId({ unlocked }: Session): Promise<number> {
   const row = await unlocked
@@ -142,7 +144,7 @@ export async function unfinishedIds({ db }: Session, after: number, size: number
   const rows = await db
     .selectFrom('_send as s')
     .select('s.ID_SEND')
-    .where(UNFINISHED)
+    .where(UNFINISHED_BY_INDEX)
     .where('s.ID_SEND', '>', after)
     .orderBy('s.ID_SEND')
     .limit(size)

@@ -3,19 +3,27 @@ import { sql } from 'kysely';
 import { asText } from './send-rows.js';
 import type { Session } from './store.js';
 
-export function countByAch({
-  db,
-  syntax,
-}: Session): Promise<{ ACH: string | null; total: number; oldest: string | null }[]> {
-  const groups = db
-    .selectFrom('_send')
-    .select(({ fn }) => ['ACH', fn.countAll<number>().as('total'), fn.min('KIEDY').as('earliest')])
-    .groupBy('ACH');
+/** Reads the index on ACH alone, not years of bodies. */
+export function countByAch({ db }: Session): Promise<{ ACH: string | null; total: number }[]> {
   return db
-    .selectFrom(groups.as('g'))
-    .select(['g.ACH', 'g.total', syntax.timeText('g.earliest').as('oldest')])
-    .orderBy('g.ACH')
+    .selectFrom('_send')
+    .select(({ fn }) => ['ACH', fn.countAll<number>().as('total')])
+    .groupBy('ACH')
+    .orderBy('ACH')
     .execute();
+}
+
+/** The KIEDY of the oldest waiting row. */
+export async function oldestWaiting({ db, syntax }: Session): Promise<string | undefined> {
+  const waiting = db
+    .selectFrom('_send')
+    .select(({ fn }) => fn.min('KIEDY').as('earliest'))
+    .where(sql<boolean>`ACH = '0'`);
+  const row = await db
+    .selectFrom(waiting.as('w'))
+    .select(syntax.timeText('w.earliest').as('oldest'))
+    .executeTakeFirst();
+  return row?.oldest ?? undefined;
 }
 
 export interface RecentUse {

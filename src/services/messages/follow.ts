@@ -1,4 +1,4 @@
-import { reasonOf } from '../../errors.js';
+import { reasonOf, StoreUnavailable } from '../../errors.js';
 import { writeMeta } from '../../store/meta.js';
 import { type Change, readRecords, saveChanges } from '../../store/records.js';
 import { confirmDeleted, readSendRows, type SendRow } from '../../store/send-rows.js';
@@ -58,7 +58,11 @@ export async function sparingSend<T>(
 
 async function followDeletions({ store }: Core, ids: number[], now: number): Promise<void> {
   const before = await readRecords(store.own, ids);
-  const deleted = await confirmDeleted(store.own, ids);
+  const deleted = await confirmDeleted(store.own, ids).catch((error) => {
+    // A DELETE that is not yet committed must not stop the pass. The next one asks again.
+    if (error instanceof StoreUnavailable) return [];
+    throw error;
+  });
   if (!deleted.length) return;
   await store.locked(async (tx) => {
     const records = [...(await readRecords(tx, deleted)).values()];

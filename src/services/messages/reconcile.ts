@@ -34,6 +34,9 @@ export function messageIdFor(id: number, account: string, config: Circumstances[
   return newMessageId(id, address.slice(address.lastIndexOf('@') + 1));
 }
 
+/** Leaves room to count on within an int. */
+const attemptsOf = (row: SendRow): number => Math.min(row.REPEAT ?? 0, 2 ** 30);
+
 /** The record of a row that was written directly. */
 export function adopt(row: SendRow, { config, zone, now }: Circumstances): MessageRecord {
   const account = accountOf(row, config);
@@ -42,7 +45,7 @@ export function adopt(row: SendRow, { config, zone, now }: Circumstances): Messa
     { id, kiedy: row.KIEDY, fingerprint: fingerprintOf(row), account, messageId: messageIdFor(id, account, config) },
     now,
   );
-  return { ...record, attempts: row.REPEAT ?? 0, sinceAt: Math.min(fromDatabaseTime(row.KIEDY, zone) ?? now, now) };
+  return { ...record, attempts: attemptsOf(row), sinceAt: Math.min(fromDatabaseTime(row.KIEDY, zone) ?? now, now) };
 }
 
 const BY_SQL = { actor: 'SQL' };
@@ -75,7 +78,7 @@ function checkWaiting(change: Change, row: SendRow, { config, now }: Circumstanc
   const { record } = change;
   if (record.state !== 'N' && record.state !== 'F') return change;
   const account = accountOf(row, config);
-  const attempts = record.owed ? record.attempts : (row.REPEAT ?? 0);
+  const attempts = record.owed ? record.attempts : attemptsOf(row);
   const current =
     account === record.account && attempts === record.attempts ? change : amend(change, { account, attempts }, now);
   if (!config.accounts.has(account)) return giveUp(current, `KONTO_MAIL: there is no account ${quote(account)}`, now);
@@ -94,10 +97,12 @@ export function followRow(known: MessageRecord | undefined, row: SendRow, circum
       return { record: { ...record, ach: row.ACH, state: row.ACH === '1' ? 'Y' : 'X' }, events: [], isNew: true };
     change = { record, events: [], isNew: true };
   } else if (known.state === 'R') return unchanged(known);
-  else
-    change = unchanged(
-      known.kiedy === row.KIEDY && !known.archived ? known : { ...known, kiedy: row.KIEDY, archived: 0 },
-    );
+  else {
+    // Both marks follow the row, so that an edit of its text and a later one of KIEDY do not add up to another row.
+    const fingerprint = fingerprintOf(row);
+    const isCurrent = known.kiedy === row.KIEDY && known.fingerprint === fingerprint && !known.archived;
+    change = unchanged(isCurrent ? known : { ...known, kiedy: row.KIEDY, fingerprint, archived: 0 });
+  }
   return followAch(change, row, circumstances);
 }
 

@@ -65,11 +65,19 @@ export async function checkSetup(run: Run): Promise<{ failures: string[]; warnin
   const [database] = rowsOf<{ isOn: boolean }>(
     await run('select is_read_committed_snapshot_on as isOn from sys.databases where name = db_name()'),
   );
+  const replacing = rowsOf<{ name: string }>(
+    await run(`select name from sys.triggers
+      where parent_id = object_id(N'dbo._send') and is_instead_of_trigger = 1 and is_disabled = 0`),
+  );
   return {
     failures: essential.length
       ? [`The login lacks ${essential.join(', ')}. Run sql/mssql/grants.sql and add its user to outbox_service.`]
       : [],
     warnings: [
+      ...replacing.map(
+        ({ name }) =>
+          `${name} is an INSTEAD OF trigger on dbo._send. If it replaces INSERT or UPDATE, make it an AFTER trigger: the service cannot write through it.`,
+      ),
       ...(essential.length < missing.length
         ? ['The login lacks DELETE on dbo._send, which only the archive task needs.']
         : []),

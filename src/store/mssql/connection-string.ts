@@ -83,6 +83,7 @@ function serverOf(text = ''): { server: string; port?: number; instanceName?: st
   const [, host, instanceName, port] =
     /^(?:tcp:)?\s*([^\\,]+?)\s*(?:\\+([^\\,]+?))?\s*(?:,\s*(\d+))?$/i.exec(text) ?? [];
   if (!host || /^[^:]+:\d+$/.test(host)) throw wrong('Server must be host, host,port or host\\instance');
+  if (port && (Number(port) < 1 || Number(port) > 65535)) throw wrong('Server has a port outside 1 to 65535');
   const server = /^(\.|\(local\))$/i.test(host) ? 'localhost' : host;
   // As in ADO.NET, a port wins over an instance name, which only serves to look the port up.
   return port || !instanceName ? { server, port: Number(port ?? 1433) } : { server, instanceName };

@@ -1,8 +1,8 @@
 import mssql, { type ConnectionPool, type config as MssqlConfig } from 'mssql';
 import { reasonOf, StoreUnavailable } from '../../errors.js';
 
-// Deadlock victim, and Azure's "try again" errors. The statement is known to have been undone.
-const TRY_AGAIN = [1205, 40197, 40501, 40613];
+// Deadlock victim, a NOLOCK scan that lost its place, and Azure's "try again" errors. The statement has been undone.
+const TRY_AGAIN = [1205, 601, 40197, 40501, 40613];
 // Two instances took the same idempotency key; the second run finds it.
 const DUPLICATE = [2627, 2601];
 const LOCK_TIMEOUT = 1222;

@@ -78,9 +78,15 @@ async function execute(run: Run, { sql: text, parameters, query }: CompiledQuery
   return { rows: [], numAffectedRows: BigInt(count?.affected ?? 0), insertId: BigInt(count?.id ?? 0) };
 }
 
+/** A time that `datetime` cannot hold would be an error; as a bound, the nearest that it can hold means the same. */
+function withinDatetime(iso: string): string {
+  if (/^\d{5}|^9999-12-31T23:59:59/.test(iso)) return '9999-12-31T23:59:59.997';
+  return iso < '1753' ? '1753-01-01T00:00:00.000' : iso;
+}
+
 const syntax: Syntax = {
   timeText: (column) => sql`convert(varchar(23), ${sql.ref(column)}, 121)`,
-  timeValue: (iso) => sql`cast(${iso} as datetime)`,
+  timeValue: (iso) => sql`cast(${withinDatetime(iso)} as datetime)`,
 };
 
 export function sessionOver(run: Run): Session {

@@ -41,10 +41,12 @@ from dbo.outbox_message as m join ${rows} on v.id = m.id`;
 
 const sameRows = (rows: string): string =>
   `dbo._send as s ${SKIP_LOCKED} join ${rows} on v.id = s.ID_SEND where convert(varchar(23), s.KIEDY, 121) = v.kiedy`;
+// ACH as the service reads it, whatever collation `_send` has.
+const ACH = `upper(coalesce(s.ACH, '')) collate database_default`;
 const markSend = (rows: string): string =>
-  `update s set ACH = v.ach, [REPEAT] = v.attempts from ${sameRows(rows)} and s.ACH = v.seen; select @@rowcount as written`;
+  `update s set ACH = v.ach, [REPEAT] = v.attempts from ${sameRows(rows)} and ${ACH} = v.seen; select @@rowcount as written`;
 const findMarked = (rows: string): string =>
-  `select v.id from ${sameRows(rows)} and s.ACH = v.ach and s.[REPEAT] = v.attempts`;
+  `select v.id from ${sameRows(rows)} and ${ACH} = v.ach and s.[REPEAT] = v.attempts`;
 
 /** A set goes as a VALUES list of typed parameters, so there is one plan for each number of rows. */
 export function mssqlSets(run: Run): SetOperations {

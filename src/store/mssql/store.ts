@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FixedOffsetZone, IANAZone } from 'luxon';
 import mssql, { type Request } from 'mssql';
-import { StoreUnavailable } from '../../errors.js';
+import { reasonOf, StoreUnavailable } from '../../errors.js';
 import { MINUTE, SECOND } from '../../time.js';
 import type { Store, Work } from '../store.js';
 import * as catalog from './catalog.js';
@@ -12,11 +12,11 @@ import { mssqlSets } from './sets.js';
 import { runTask } from './task.js';
 
 /** How long a statement waits for a locked row. Whoever holds the application lock keeps every worker waiting too. */
-const PATIENCE = { caller: 5 * SECOND, own: SECOND, underLock: 300 };
+const PATIENCE = { caller: 5 * SECOND, own: SECOND, underLock: 300, migration: 20 * SECOND };
 const TRIES = 5;
 
 // SQL Server forgets these when a parameterised statement ends, so each statement carries them.
-const settings = (patience: number): string =>
+export const settings = (patience: number): string =>
   `set xact_abort on; set deadlock_priority low; set lock_timeout ${patience};\n`;
 
 function runner(newRequest: () => Request | Promise<Request>, patience: number): Run {
@@ -43,7 +43,7 @@ function onPool(pool: LazyPool, patience: number): Run {
   return (text, bind) => retrying(() => run(text, bind));
 }
 
-async function applicationLock(run: Run, resource: string, wait: number): Promise<void> {
+export async function applicationLock(run: Run, resource: string, wait: number): Promise<void> {
   const result =
     await run(`set lock_timeout ${wait}; declare @granted int, @resource nvarchar(255) = N'${resource} in ' + db_name();
     exec @granted = sp_getapplock @Resource = @resource, @LockMode = 'Exclusive', @LockOwner = 'Transaction', @LockTimeout = ${wait};
@@ -58,7 +58,10 @@ function inTransaction<T>(pool: LazyPool, work: (transaction: mssql.Transaction)
     await transaction.begin(mssql.ISOLATION_LEVEL.READ_COMMITTED);
     try {
       const result = await work(transaction);
-      await transaction.commit();
+      // A commit that fails may still have happened, so it is never run again.
+      await transaction.commit().catch((error) => {
+        throw new StoreUnavailable(reasonOf(error));
+      });
       return result;
     } catch (error) {
       // If the server has already ended the transaction, the rollback's own error would hide the cause.
@@ -74,6 +77,8 @@ export function openMssql(connectionString: string): Store {
   const callers = new LazyPool(config);
   const service = new LazyPool(config);
   const own = onPool(service, PATIENCE.own);
+  // The catalog is locked while another process migrates.
+  const schema = onPool(service, PATIENCE.migration);
 
   const transact = <T>(work: Work<T>, underLock: boolean): Promise<T> =>
     inTransaction(service, async (transaction) => {
@@ -98,14 +103,14 @@ export function openMssql(connectionString: string): Store {
 
     migrate: (scripts) =>
       inTransaction(service, async (transaction) => {
-        const run = runner(() => transaction.request(), 20 * SECOND);
-        await applicationLock(run, 'outbox_migrate', 20 * SECOND);
+        const run = runner(() => transaction.request(), PATIENCE.migration);
+        await applicationLock(run, 'outbox_migrate', PATIENCE.migration);
         const from = await catalog.schemaVersion(run);
         for (const script of scripts.slice(from)) await transaction.request().batch(script);
         return scripts.slice(from).map((_, index) => from + index + 1);
       }),
-    schemaVersion: () => catalog.schemaVersion(own),
-    describeSendTable: () => catalog.describeSendTable(own),
+    schemaVersion: () => catalog.schemaVersion(schema),
+    describeSendTable: () => catalog.describeSendTable(schema),
     checkSetup: () => catalog.checkSetup(own),
 
     hasCodePage: true,
