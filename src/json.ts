@@ -1,6 +1,8 @@
 import { invalid, Problem, reasonOf } from './errors.js';
 
 const MAX_DEPTH = 32;
+/** Three bytes of JSON can become sixty of memory, so the size of a request does not bound what it builds. */
+const MAX_VALUES = 2_000_000;
 const UTF8 = new TextDecoder('utf-8', { fatal: true });
 
 function decode(bytes: Buffer, contentType = ''): string {
@@ -26,18 +28,24 @@ function endOfString(text: string, start: number): number {
 }
 
 /**
- * Puts quotes around integers that a double cannot hold, which JSON.parse would round, and refuses deep nesting
- * before it is built. Strings are stepped over whole, so an attachment costs next to nothing.
+ * Puts quotes around integers that a double cannot hold, which JSON.parse would round, and refuses what is too
+ * deep or too many before it is built. Strings are stepped over whole, so an attachment costs next to nothing.
  */
 function protect(text: string): string {
-  const token = /["[\]{}]|-?\d[\d.eE+-]*/g;
+  // Outside strings, t, f and n occur once each in true, false and null.
+  const token = /["[\]{}tfn]|-?\d[\d.eE+-]*/g;
   let result = '';
   let copied = 0;
   let depth = 0;
+  let values = 0;
   for (let match = token.exec(text); match; match = token.exec(text)) {
     const [found] = match;
-    if (found === '"') token.lastIndex = endOfString(text, match.index);
-    else if (found === '}' || found === ']') depth--;
+    if (found === '}' || found === ']') {
+      // JSON.parse refuses the text at this place.
+      if (--depth < 0) break;
+    } else if (++values > MAX_VALUES)
+      throw new Problem(413, 'The request holds more than the limit of 2,000,000 names and values; split it');
+    else if (found === '"') token.lastIndex = endOfString(text, match.index);
     else if (found === '{' || found === '[') {
       if (++depth > MAX_DEPTH) throw invalid('body', `is nested deeper than the limit of ${MAX_DEPTH} levels`);
     } else if (found.length > 15 && /^-?[1-9]\d+$/.test(found) && !Number.isSafeInteger(Number(found))) {
@@ -49,9 +57,12 @@ function protect(text: string): string {
 }
 
 /** Neither can be stored or sent as it is, and JSON can spell both only as escapes. */
+const isBroken = (text: string): boolean => text.includes('\0') || !text.isWellFormed();
+
 function refuseBrokenText(name: string, value: unknown): unknown {
-  if (typeof value === 'string' && (value.includes('\0') || !value.isWellFormed()))
-    throw invalid(name, 'holds a NUL or half of a surrogate pair');
+  // A template can print the names in its data too.
+  if (isBroken(name)) throw invalid('body', 'a name holds a NUL or half of a surrogate pair');
+  if (typeof value === 'string' && isBroken(value)) throw invalid(name, 'holds a NUL or half of a surrogate pair');
   return value;
 }
 

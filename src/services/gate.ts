@@ -1,30 +1,35 @@
 import { Problem } from '../errors.js';
 import { SECOND } from '../time.js';
 
-const MAX_WAITING = 32;
 const MAX_WAIT = 30 * SECOND;
 
 const full = (): Problem =>
   new Problem(503, 'The service is busy with other large requests. Nothing was stored; try again shortly');
 
+/** Gives back the room that was taken, but for what is to be kept. It may be called more than once. */
+export type Leave = (keep?: number) => void;
+
 /** Bounds the memory that large requests take together. They wait their turn, and past a short line are turned away. */
 export class Gate {
   private readonly waiting: { weight: number; admit(): void }[] = [];
 
-  constructor(private room: number) {}
+  constructor(
+    private room: number,
+    private readonly longestLine = 32,
+  ) {}
 
-  /** Resolves with the function that gives the room back. */
-  enter(weight: number): Promise<() => void> {
+  get hasLine(): boolean {
+    return this.waiting.length > 0;
+  }
+
+  enter(weight: number): Promise<Leave> {
     return new Promise((resolve, reject) => {
-      if (this.waiting.length >= MAX_WAITING) return reject(full());
+      if (this.waiting.length >= this.longestLine) return reject(full());
       const entry = {
         weight,
         admit: (): void => {
           clearTimeout(timer);
-          resolve(() => {
-            this.room += weight;
-            this.admitNext();
-          });
+          resolve(this.wayOut(weight));
         },
       };
       const timer = setTimeout(() => {
@@ -35,6 +40,16 @@ export class Gate {
       this.waiting.push(entry);
       this.admitNext();
     });
+  }
+
+  private wayOut(weight: number): Leave {
+    let held = weight;
+    return (keep = 0) => {
+      const freed = Math.max(held - keep, 0);
+      held -= freed;
+      this.room += freed;
+      this.admitNext();
+    };
   }
 
   private admitNext(): void {
