@@ -154,11 +154,11 @@ CREATE TABLE outbox_alert (id INTEGER PRIMARY KEY AUTOINCREMENT, body TEXT NOT N
 CREATE VIEW outbox_mailqueue AS
 SELECT s.ID_SEND,
   CASE WHEN m.state = 'R' THEN 'R'
-       WHEN m.state = 'Y' AND (m.owed = 1 OR s.ACH = 'X') THEN 'Y'
-       WHEN m.owed = 1 AND s.ACH = m.ach THEN m.state
+       WHEN m.state = 'Y' AND (m.owed = 1 OR upper(s.ACH) = 'X') THEN 'Y'
+       WHEN m.owed = 1 AND upper(coalesce(s.ACH, '')) = m.ach THEN m.state
        WHEN s.ACH = '1' THEN 'Y'
-       WHEN s.ACH = 'X' THEN 'X'
-       WHEN s.ACH <> '0' THEN 'H'
+       WHEN upper(s.ACH) = 'X' THEN 'X'
+       WHEN coalesce(s.ACH, '') <> '0' THEN 'H'
        WHEN m.ach = '0' AND (m.state IN ('F', 'H') OR (m.state = 'D' AND s.REPEAT > 0)) THEN m.state
        ELSE 'N' END AS state,
   s.ACH, s.REPEAT, s.KIEDY, s.REFNO, s.REFNO_GROUP, s.REFNO_TEMPLATE, s.FIRMA, s.EMAIL, s.SUBJECT,

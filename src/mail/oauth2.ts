@@ -36,16 +36,12 @@ async function fetchToken({
   return { token: answer.access_token, renewAt: Date.now() + Number(answer.expires_in ?? 3600) * 0.9 * SECOND };
 }
 
-/** Shared by an account's connections. nodemailer keeps the token, and asks again when it is old or refused. */
+/** Shared by an account's connections. nodemailer keeps the token, and asks again once it is old. */
 export function tokenSource(user: string, grant: Grant): XOAuth2 {
-  let pending: ReturnType<typeof fetchToken> | undefined;
   return new XOAuth2({
     user,
     provisionCallback: (_user, _renew, done) => {
-      pending ??= fetchToken(grant).finally(() => {
-        pending = undefined;
-      });
-      pending.then(
+      fetchToken(grant).then(
         ({ token, renewAt }) => done(null, token, renewAt),
         (error) => done(new Error(`No OAuth2 token: ${reasonOf(error)}`), ''),
       );

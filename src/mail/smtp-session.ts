@@ -22,6 +22,7 @@ const LATE = 'The server did not answer in time';
 
 function stageOf(error: SmtpError, contentBegan: boolean): Stage {
   if (contentBegan) return 'content';
+  if (error.command === 'RCPT TO') return 'recipient';
   if (error.command === 'MAIL FROM') return 'sender';
   return error.command === 'DATA' ? 'data' : 'connect';
 }
@@ -106,7 +107,7 @@ export class SmtpSession {
       // The one message error without a reply is nodemailer's own check against the server's SIZE.
       const code = error.responseCode ?? (error.code === 'EMESSAGE' ? 552 : undefined);
       senderRefused = stage === 'sender';
-      if (error.command !== 'RCPT TO')
+      if (stage !== 'recipient')
         result.failure = classify({ stage, code, text: error.response ?? reasonOf(error), fromUser });
       result.lineWasDead =
         !contentBegan && error.message !== LATE && (stage === 'connect' || (senderRefused && code === 421));

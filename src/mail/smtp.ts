@@ -20,12 +20,19 @@ class SmtpConnection implements Connection {
 
   async verify(deadline: number): Promise<Failure | undefined> {
     await this.close();
+    const tokens = this.auth?.oauth2;
+    const hadToken = Boolean(tokens?.accessToken);
     this.session = new SmtpSession(this.options);
     try {
       await this.session.open(this.auth, deadline);
       return undefined;
     } catch (error) {
       await this.close();
+      // nodemailer renews a refused token only after Gmail's 334; Microsoft answers 535.
+      if (tokens && (error as { code?: string }).code === 'EAUTH') {
+        tokens.accessToken = false;
+        if (hadToken) return this.verify(deadline);
+      }
       return classify({ stage: 'connect', text: reasonOf(error) });
     }
   }

@@ -41,11 +41,11 @@ const STRETCH = 20_000;
 
 /** An edit of `_send` shows at once, before the service has followed it. The view outbox_mailqueue says the same. */
 const STATE = sql<State>`case when m.state = 'R' then 'R'
-  when m.state = 'Y' and (m.owed = 1 or s.ACH = 'X') then 'Y'
-  when m.owed = 1 and s.ACH = m.ach then m.state
+  when m.state = 'Y' and (m.owed = 1 or upper(s.ACH) = 'X') then 'Y'
+  when m.owed = 1 and upper(coalesce(s.ACH, '')) = m.ach then m.state
   when s.ACH = '1' then 'Y'
-  when s.ACH = 'X' then 'X'
-  when s.ACH <> '0' then 'H'
+  when upper(s.ACH) = 'X' then 'X'
+  when coalesce(s.ACH, '') <> '0' then 'H'
   when m.ach = '0' and (m.state in ('F', 'H') or (m.state = 'D' and s.[REPEAT] > 0)) then m.state
   else 'N' end`;
 

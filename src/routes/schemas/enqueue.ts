@@ -97,7 +97,7 @@ export const NewBatch = batchOf(NewMessage, {
   examples: [
     {
       defaults: { refnoTemplate: '7', refnoGroup: '2027001' },
-      messages: [{ to: 'ewa@example.com', data: { name: 'Ewa' } }],
+      messages: [{ to: 'ewa@example.com', data: { name: 'Ewa', number: 1042 } }],
     },
   ],
 });

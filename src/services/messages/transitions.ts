@@ -68,7 +68,12 @@ export const backoff = ({ base, cap }: RetryPolicy, failures: number): number =>
 
 /** The end of a message: Y if anyone was served, else D. Those still pending in a sent message count as refused. */
 export function conclude(change: Change, fates: Fate[], reason: string | null, now: number, account?: string): Change {
-  const ended = { owed: 1, dueAt: now, attempts: Math.max(change.record.attempts, 1) } as const;
+  // ACH = 'X' is never overwritten, so nothing is owed to it.
+  const ended = {
+    owed: change.record.ach === 'X' ? 0 : 1,
+    dueAt: now,
+    attempts: Math.max(change.record.attempts, 1),
+  } as const;
   const reached = fates.find(wasServed);
   if (!reached) {
     const recipients = fates.length ? JSON.stringify(fates) : null;

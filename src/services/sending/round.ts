@@ -117,7 +117,7 @@ async function probe(
   const untriedOnly = now < times.any && !atOnce;
   const result = await claim(
     tx,
-    { ...order, limit: 1, isProbe: true, leastTriedFirst: fault.kind === 'messages' && !untriedOnly, untriedOnly },
+    { ...order, limit: 1, isProbe: true, leastTriedFirst: fault.kind === 'messages', untriedOnly },
     circumstances,
   );
   const tryLogin = !untriedOnly && !result.claimed.length && !result.passedOver && !result.rateLimited;

@@ -19,7 +19,8 @@ function applyOutcome(fates: Fate[], { accepted, refused, failure }: Outcome): F
   for (const answer of accepted) replies.set(keyOf(answer), { status: 'sent', reply: answer.reply });
   for (const answer of refused)
     replies.set(keyOf(answer), { status: answer.final ? 'refused' : 'pending', reply: answer.reply });
-  const rest = failure && ({ status: failure.final ? 'refused' : 'pending', reply: failure.reply } as const);
+  // A failure of the whole message is not laid to its recipients.
+  const rest = failure && { reply: failure.reply };
   // A webhook may have told of a recipient before the send was recorded.
   return fates.map((fate) => (fate.status === 'pending' ? { ...fate, ...(replies.get(keyOf(fate)) ?? rest) } : fate));
 }
@@ -35,8 +36,12 @@ function settleLate(
   if (record.state === 'Y')
     return amend(unchanged(record), { possibleDuplicate: 1 }, now, { event: 'sent', account, detail });
   const fates = applyOutcome(withKnown(addressed, fatesOf(record)), { accepted, refused: [] });
+  // The attempt that another worker has on the wire will not be counted when it ends.
+  const attempts = record.attempts + (record.state === 'R' ? 1 : 0);
   const change = amend(unchanged(record), { diverted, recipients: JSON.stringify(fates) }, now);
-  if (!fates.some((fate) => fate.status === 'pending')) return conclude(change, fates, null, now, account);
+  if (record.state === 'D' || !fates.some((fate) => fate.status === 'pending')) {
+    return conclude(amend(change, { attempts }, now), fates, record.lastError, now, account);
+  }
   return amend(change, {}, now, { event: 'failed', account, detail: `Only some recipients were served: ${detail}` });
 }
 
@@ -56,8 +61,9 @@ export function settle(record: MessageRecord | undefined, attempt: Attempt, term
 
   const fates = applyOutcome(withKnown(addressed, fatesOf(record)), outcome);
   const pending = fates.find((fate) => fate.status === 'pending');
-  // With no fates, the attempt failed before its recipients were read.
-  const unfinished = pending !== undefined || (!fates.length && !outcome.failure?.final);
+  const unfinished = outcome.failure
+    ? !outcome.failure.final && (pending !== undefined || !fates.length)
+    : pending !== undefined;
   const reason = outcome.failure?.reply ?? pending?.reply ?? outcome.refused[0]?.reply ?? null;
   const failures = record.failures + (unfinished && spendsRetry ? 1 : 0);
   const unknown = outcome.failure?.scope === 'unknown';
