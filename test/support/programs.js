@@ -4,6 +4,7 @@ import { delimiter, join } from 'node:path';
 /** The programs that some suites need, and which suites those are. */
 export const PROGRAMS = {
   'redis-server': 'BullMQ and Redis faults',
+  curl: 'the first-run command',
   chromium: 'the console in a browser',
   mailpit: 'messages as Mailpit parses them',
   promtool: "Prometheus's check of metrics and alert rules",

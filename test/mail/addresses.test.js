@@ -1,0 +1,100 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { readAddresses } from '../../src/mail/addresses.js';
+
+const addresses = (typed) => readAddresses(typed).good.map(({ address }) => address);
+const BOTH = ['jan@firma.test', 'ola@firma.test'];
+
+test.each([
+  'jan@firma.test;ola@firma.test',
+  ' jan@firma.test; ola@firma.test, ;',
+  'jan@firma.test\r\nola@firma.test\r\n',
+  'jan@firma.test ola@firma.test',
+  'jan@firma.test\tola@firma.test',
+  'jan@firma.test；ola@firma.test',
+  'jan＠firma.test、ola@firma.test',
+  '\u00a0jan@firma.test\u00a0\u200bola@firma.test',
+  '\'jan@firma.test\'; "ola@firma.test"',
+  'mailto:jan@firma.test, <ola@firma.test>',
+  'jan@firma.test <mailto:jan@firma.test>; ola@firma.test.',
+  'jan@firma.test (Jan), Lis, Ola <ola@firma.test>',
+  'jan@FIRMA.test; JAN@firma.test; ola@firma.test',
+  'Jan (jan@firma.test) <jan@firma.test>; Ola<ola@firma.test>',
+])('reads %j as two addresses', (typed) => {
+  expect(readAddresses(typed).bad).toEqual([]);
+  expect(addresses(typed)).toEqual(BOTH);
+});
+
+test.each([
+  ['"Lis, Ola" <ola@firma.test>', 'Lis, Ola'],
+  ['Żuk, Łucja <ola@firma.test>', 'Żuk, Łucja'],
+  ['陳小華 <ola@firma.test>', '陳小華'],
+  ['"Ola \\"Ruda\\"; Lis" <ola@firma.test>', 'Ola "Ruda"; Lis'],
+])('keeps the name in %j', (typed, name) => {
+  expect(readAddresses(typed)).toEqual({ good: [{ name, address: 'ola@firma.test' }], bad: [] });
+});
+
+test('keeps an apostrophe and a plus, and writes a domain in ASCII', () => {
+  expect(addresses("d'arc+faktury@firma.test; biuro@żółw.test")).toEqual([
+    "d'arc+faktury@firma.test",
+    'biuro@xn--w-uga1v8h.test',
+  ]);
+});
+
+test.each([
+  ['jan@firma,test', 'jan@firma', []],
+  ['jan@firma.test; brak', 'brak', ['jan@firma.test']],
+  ['jan@@firma.test', 'jan@@firma.test', []],
+  ['jan@firma.test tel. 555', 'tel. 555', ['jan@firma.test']],
+  ['jan kowalski@firma.test', 'jan kowalski@firma.test', []],
+  ['jan..lis@firma.test', 'jan..lis@firma.test', []],
+  ['jan@żółw.test/x', 'jan@żółw.test/x', []],
+  ['jan@firma.test Ola <ola@firma.test>', 'jan@firma.test Ola <ola@firma.test>', []],
+  ['Ola <>', '<>', []],
+])('refuses a piece of %j, and guesses no address from it', (typed, piece, good) => {
+  expect(readAddresses(typed).bad[0]).toBe(piece);
+  expect(addresses(typed)).toEqual(good);
+});
+
+const address = fc.stringMatching(/^[a-z][a-z0-9+_-]{0,8}@[a-z]{1,8}\.[a-z]{2,4}$/);
+const name = fc.constantFrom('Ola', 'Lis, Ola', 'Łucja Żuk', '陳小華', "D'Arc");
+const spelling = fc.constantFrom(
+  (a) => a,
+  (a) => `<${a}>`,
+  (a) => `'${a}'`,
+  (a) => `mailto:${a}`,
+  (a, n) => `${n} <${a}>`,
+  (a, n) => `"${n}" <${a}>`,
+);
+const separator = fc.constantFrom(';', '; ', ',', ' , ', '\r\n', '\n', '；', ';;');
+
+test('any mix of spellings and separators gives the same addresses as a clean list', () => {
+  fc.assert(
+    fc.property(
+      fc.uniqueArray(fc.tuple(address, name, spelling, separator), { selector: ([a]) => a, maxLength: 8 }),
+      (entries) => {
+        const list = readAddresses(entries.map(([a, n, spell, after]) => spell(a, n) + after).join(''));
+        expect(list.bad).toEqual([]);
+        expect(list.good.map((found) => found.address)).toEqual(entries.map(([a]) => a));
+      },
+    ),
+    { numRuns: 500 },
+  );
+});
+
+test('whatever is typed, an address is safe in an SMTP command and reads back as itself', () => {
+  const piece = fc.oneof(
+    address,
+    fc.constantFrom(...'<>"\'()@;,. \r\n\t\\:\0ż'),
+    fc.string({ unit: 'grapheme', maxLength: 3 }),
+  );
+  fc.assert(
+    fc.property(fc.array(piece, { maxLength: 12 }), (pieces) => {
+      for (const found of addresses(pieces.join(''))) {
+        expect(found).toMatch(/^[^\s<>@\p{Cc}]+@[a-z0-9.-]+$/u);
+        expect(addresses(found)).toEqual([found]);
+      }
+    }),
+    { numRuns: 3000 },
+  );
+});
