@@ -1,0 +1,46 @@
+// The API's shapes. Every import is of types alone, so none of the server reaches the bundle.
+import type { Static } from 'typebox';
+import type * as runs from '../routes/runs.js';
+import type * as messages from '../routes/schemas/messages.js';
+import type * as monitors from '../routes/schemas/monitors.js';
+import type { ScheduleView } from '../services/schedules/schedules.js';
+import type { StoredTemplate } from '../store/templates.js';
+
+export type { AccountView as Account } from '../services/accounts.js';
+export type { Health, Level } from '../services/health.js';
+export type { RuleCode } from '../services/monitors/rules.js';
+export type { Reason } from '../services/monitors/suppression.js';
+export type { Hour } from '../services/overview.js';
+export type { ScheduleInput } from '../services/schedules/schedules.js';
+export type { State } from '../store/tables.js';
+
+export type Message = Static<typeof messages.Message>;
+export type MessageSummary = Static<typeof messages.MessageSummary>;
+export type FilterName = keyof typeof messages.filters;
+export type Rule = Static<typeof monitors.CountedRule>;
+export type Evaluation = Static<typeof monitors.Evaluation>;
+export type Verdict = Static<typeof monitors.Verdict>;
+export type PastResult = Static<typeof monitors.PastResult>;
+export type TestNotice = Static<typeof monitors.TestNotice>;
+export type Run = Static<typeof runs.Run>;
+export type Schedule = Omit<ScheduleView, 'lastRun'> & { lastRun?: Run };
+
+export interface Rendered {
+  subject: string;
+  html: string | null;
+  text: string | null;
+}
+
+export type TemplateSummary = Omit<StoredTemplate, 'html' | 'text' | 'createdAt'> & { createdAt: string };
+export type Template = TemplateSummary & Rendered;
+
+export interface Cause {
+  lastError: string | null;
+  count: number;
+  lastAt: string;
+}
+
+export interface Page<Item> {
+  items: Item[];
+  nextCursor: string | null;
+}
