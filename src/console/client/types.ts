@@ -1,18 +1,18 @@
 // The API's shapes. Every import is of types alone, so none of the server reaches the bundle.
 import type { Static } from 'typebox';
-import type * as runs from '../routes/runs.js';
-import type * as messages from '../routes/schemas/messages.js';
-import type * as monitors from '../routes/schemas/monitors.js';
-import type { ScheduleView } from '../services/schedules/schedules.js';
-import type { StoredTemplate } from '../store/templates.js';
+import type * as runs from '../../routes/runs.js';
+import type * as messages from '../../routes/schemas/messages.js';
+import type * as monitors from '../../routes/schemas/monitors.js';
+import type { ScheduleView } from '../../services/schedules/schedules.js';
+import type { StoredTemplate } from '../../store/templates.js';
 
-export type { AccountView as Account } from '../services/accounts.js';
-export type { Health, Level } from '../services/health.js';
-export type { RuleCode } from '../services/monitors/rules.js';
-export type { Reason } from '../services/monitors/suppression.js';
-export type { Hour } from '../services/overview.js';
-export type { ScheduleInput } from '../services/schedules/schedules.js';
-export type { State } from '../store/tables.js';
+export type { AccountView as Account } from '../../services/accounts.js';
+export type { Health, Level } from '../../services/health.js';
+export type { RuleCode } from '../../services/monitors/rules.js';
+export type { Reason } from '../../services/monitors/suppression.js';
+export type { Hour } from '../../services/overview.js';
+export type { ScheduleInput } from '../../services/schedules/schedules.js';
+export type { State } from '../../store/tables.js';
 
 export type Message = Static<typeof messages.Message>;
 export type MessageSummary = Static<typeof messages.MessageSummary>;

@@ -1,0 +1,46 @@
+import type { Page as PageOf, Schedule } from '../client/types.js';
+import { everyTenSeconds, useLoad } from '../client/use-load.js';
+import { Empty, Loaded } from '../parts/feedback.js';
+import { NewButton } from '../parts/new-button.js';
+import { Card, Page } from '../parts/page.js';
+import { Table } from '../parts/table.js';
+import { RunBadge, Switched, time } from '../parts/values.js';
+import { links } from '../route.js';
+
+export function Schedules() {
+  const schedules = useLoad<PageOf<Schedule>>('v1/schedules', everyTenSeconds);
+  return (
+    <Page
+      title="Schedules"
+      lead="Tasks that the service runs, and jobs elsewhere that it watches."
+      actions={schedules.data && <NewButton title="New schedule" label="Name" linkTo={links.schedule} />}
+    >
+      <Card title="By name">
+        <Loaded load={schedules}>
+          {({ items }) => (
+            <Table
+              label="Schedules"
+              rows={items}
+              empty={<Empty title="No schedules yet">Add one to archive old mail, send a report or watch a job.</Empty>}
+              columns={{
+                Name: ({ name }) => <a href={links.schedule(name)}>{name}</a>,
+                Task: ({ task }) => task ?? <span class="muted">Runs elsewhere</span>,
+                Cron: ({ cron }) => <code>{cron}</code>,
+                Enabled: ({ enabled }) => <Switched on={enabled} />,
+                'Next run': ({ nextRunAt }) => time(nextRunAt),
+                'Last run': ({ lastRun }) =>
+                  lastRun ? (
+                    <>
+                      <RunBadge run={lastRun} /> {time(lastRun.startedAt)}
+                    </>
+                  ) : (
+                    'Never'
+                  ),
+              }}
+            />
+          )}
+        </Loaded>
+      </Card>
+    </Page>
+  );
+}

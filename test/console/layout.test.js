@@ -1,0 +1,65 @@
+// With SCREENSHOTS set to a folder, this also saves a picture of every page there.
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { button, field, inBrowser, mailFrame, shows } from './browser.js';
+import { setUpExampleDay } from './example-day.js';
+
+const SCREENS = { desktop: { width: 1200, height: 760 }, phone: { width: 360, height: 740 } };
+
+inBrowser('every page', () => {
+  test('fits a desktop and a phone, follows the colour scheme and logs no error', async () => {
+    const { api, page, main, dialog, visit, dead } = await setUpExampleDay();
+    const errors = [];
+    page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
+    page.on('request', (request) => request.url().startsWith(api.url) || errors.push(request.url()));
+
+    async function inspect(name) {
+      for (const [screen, size] of Object.entries(SCREENS)) {
+        await page.setViewportSize(size);
+        const backgrounds = new Set();
+        for (const colorScheme of ['dark', 'light']) {
+          await page.emulateMedia({ colorScheme });
+          const [width, background] = await page.evaluate(() => [
+            document.documentElement.scrollWidth,
+            getComputedStyle(document.body).backgroundColor,
+          ]);
+          expect(width, `${name} on a ${screen}`).toBeLessThanOrEqual(size.width);
+          backgrounds.add(background);
+          const folder = process.env.SCREENSHOTS;
+          if (folder)
+            await page.screenshot({ path: join(folder, `${name}-${screen}-${colorScheme}.png`), fullPage: true });
+        }
+        expect(backgrounds.size).toBe(2);
+      }
+    }
+
+    const pages = {
+      overview: ['/', 'Paused by'],
+      search: ['/messages?refnoTemplate=10', '4 messages found'],
+      message: [`/messages/${dead}`, 'Remote images'],
+      monitors: ['/monitors', 'SKD_MISSED'],
+      monitor: ['/monitors/MAILQ_STUCK', 'A notice was given'],
+      schedules: ['/schedules', 'exchange-rates'],
+      schedule: ['/schedules/archive', 'outbox'],
+      runs: ['/runs', 'stock-count'],
+      templates: ['/templates', 'Invoice'],
+      template: ['/templates/10', 'Remote images'],
+      'dead-letters': ['/dead-letters', 'Domain not found'],
+    };
+    for (const [name, [place, text]] of Object.entries(pages)) {
+      await visit(place);
+      await shows(main, text);
+      await expect.poll(() => page.getByText('Loading…').count()).toBe(0);
+      if (await page.locator('iframe').count()) await shows(mailFrame(page), 'Dear');
+      await inspect(name);
+    }
+    await button(page, 'Requeue…').first().click();
+    await shows(dialog, 'Requeue 2 messages');
+    await inspect('bulk-requeue');
+    await button(dialog, 'Close').click();
+    await button(page, 'Sign out').click();
+    await field(page, 'API key').waitFor();
+    await inspect('sign-in');
+    expect(errors).toEqual([]);
+  });
+});
