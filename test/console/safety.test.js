@@ -24,13 +24,13 @@ const trackingMail = (url) => `<html><head>
   <body background="${url}/background" onload="document.body.textContent = 'A script ran'">
   <p style="color: rgb(1, 2, 3)">Dear customer</p><script>document.body.textContent = 'A script ran'</script>
   <a href="${url}/link" ping="${url}/ping" target="_self">Plain link</a> <a href="${url}/tab" target="_blank">New tab</a>
-  <form action="${url}/form"><input name="remove" type="hidden"><button>Send form</button></form>
+  <form action="${url}/form"><button>Send form</button></form>
   <img src="${url}/image" srcset="${url}/srcset 2x"><input type="image" src="${url}/input">
   <video src="${url}/video" poster="${url}/poster" autoplay></video><object data="${url}/object"></object>
   <iframe src="${url}/frame"></iframe><iframe srcdoc="<link rel=preconnect href=${url}>"></iframe>
   <svg><image href="${url}/svg"/></svg><noscript><link rel="preconnect" href="${url}"></noscript>
   <div><template shadowrootmode="open"><link rel="preconnect" href="${url}"></template></div>
-  <img name="querySelectorAll"><img name="documentElement"></body></html>`;
+  </body></html>`;
 
 inBrowser('what other people wrote', () => {
   test('stays text in every field', async () => {

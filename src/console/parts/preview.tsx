@@ -9,17 +9,17 @@ import { Empty } from './feedback.js';
 const REMOVED = 'script, link, meta, base, iframe, frame, object, embed, template, svg, math';
 
 function disarm(html: string): string {
-  const mail = new DOMParser().parseFromString(html, 'text/html');
-  // Through the prototype, because a form's fields hide its own members of the same name.
-  const { remove } = Element.prototype;
-  for (const element of mail.querySelectorAll(REMOVED)) remove.call(element);
+  const parsed = new DOMParser().parseFromString(html, 'text/html');
+  // Through the prototype, because a named image hides the document's own member of that name.
+  const mail = Reflect.get(Document.prototype, 'documentElement', parsed);
+  for (const element of mail.querySelectorAll(REMOVED)) element.remove();
   for (const link of mail.querySelectorAll('a[href], area[href]')) {
     link.setAttribute('title', link.getAttribute('href') ?? '');
     link.removeAttribute('href');
   }
   const defaults =
     'body { font: 15px/1.5 system-ui, sans-serif; margin: 16px } a[title] { color: #1a4fbf; text-decoration: underline }';
-  return `<!doctype html><style>${defaults}</style>${mail.documentElement.outerHTML}`;
+  return `<!doctype html><style>${defaults}</style>${mail.outerHTML}`;
 }
 
 function HtmlBody({ html }: { html: string }) {

@@ -58,7 +58,7 @@ export const Facts = ({ of }: { of: Record<string, ComponentChildren> }) => (
     {Object.entries(of).map(
       ([name, value]) =>
         Boolean(value) && (
-          <div key={name}>
+          <div key={name} class="fact">
             <dt>{name}</dt>
             <dd>{value}</dd>
           </div>
