@@ -34,6 +34,8 @@ if (options.contenders.includes('postfix') && whyNoPostfix()) {
 }
 
 cleanUpWhenStopped();
+// On exit, so that a run which is stopped still reports what it finished.
+process.on('exit', () => console.log(report(rows, notes, options)));
 for (const name of options.workloads) {
   console.error(name);
   const startedAt = Date.now();
@@ -45,4 +47,3 @@ for (const name of options.workloads) {
   }
   progress(`took ${Math.round((Date.now() - startedAt) / 1000)} s`);
 }
-console.log(report(rows, notes, options));

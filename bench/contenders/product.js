@@ -10,8 +10,8 @@ import { progress } from '../support/measure.js';
 import { startProgram } from '../support/program.js';
 
 /** Every setting is the default, but for the account. */
-export function productEnv({ port, ca }, folder) {
-  const SYS = { from: FROM, connections: CONNECTIONS, smtp: { host: '127.0.0.1', port, ca } };
+export function productEnv({ port, ca }, folder, connections = CONNECTIONS) {
+  const SYS = { from: FROM, connections, smtp: { host: '127.0.0.1', port, ca } };
   return { OUTBOX_API_KEY: KEY, OUTBOX_DATA_DIR: folder, OUTBOX_CONFIG: writeConfig(folder, { accounts: { SYS } }) };
 }
 
@@ -25,12 +25,18 @@ function directRows(folder, messages) {
   return inBatches(messages).map((rows) => () => write.immediate(rows));
 }
 
-export async function startProduct(sink, { onBullmq, nodeFlags, folder = tempFolder(), env }) {
+export async function startProduct(sink, { onBullmq, nodeFlags, folder = tempFolder(), connections, env, preload }) {
   const redis = onBullmq && (await (await owned(prepareRedis())).start());
   const port = await freePort();
-  const program = await startProgram(process.execPath, [...nodeFlags, join(ROOT, 'dist/main.js'), 'serve'], {
+  const flags = preload ? [...nodeFlags, `--import=${preload}`] : nodeFlags;
+  const program = await startProgram(process.execPath, [...flags, join(ROOT, 'dist/main.js'), 'serve'], {
     port,
-    env: { ...productEnv(sink, folder), ...env, OUTBOX_PORT: port, ...(redis && { OUTBOX_REDIS_URL: redis.url }) },
+    env: {
+      ...productEnv(sink, folder, connections),
+      ...env,
+      OUTBOX_PORT: port,
+      ...(redis && { OUTBOX_REDIS_URL: redis.url }),
+    },
   });
   const runner = onBullmq ? 'bullmq' : 'in-process';
   // A profile's file is named after the process.

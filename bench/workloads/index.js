@@ -1,4 +1,10 @@
+import { backlog } from './backlog.js';
+import { history } from './history.js';
+import { huge } from './huge.js';
+import { latency } from './latency.js';
+import { roundTrips } from './round-trips.js';
 import { THROUGHPUT } from './throughput.js';
+import { wait } from './wait.js';
 
-/** Each takes the options and resolves with rows for the report. */
-export const WORKLOADS = { ...THROUGHPUT };
+/** Each takes the options and a function that adds a note, and resolves with rows for the report. */
+export const WORKLOADS = { ...THROUGHPUT, latency, wait, history, backlog, huge, 'round-trips': roundTrips };
