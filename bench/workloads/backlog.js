@@ -35,7 +35,9 @@ const timeTicks = (folders, rounds) =>
   scoped(async () => {
     const ticks = [];
     for (const folder of folders) ticks.push(await openTick(folder));
-    return timeCalls(ticks, rounds, (tick) => tick());
+    // In pairs, since a sweep that has reached the end spends its next tick on finding that out.
+    const pairs = await timeCalls(ticks, rounds, (tick) => tick().then(tick));
+    return pairs.map((time) => time / 2);
   });
 
 /** Milliseconds a message. The mail server runs only for the side that is being measured. */
