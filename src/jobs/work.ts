@@ -5,7 +5,7 @@ import { keepHouse } from '../services/housekeeping.js';
 import { PickUp, SWEEP_EVERY } from '../services/messages/pick-up.js';
 import { runRule } from '../services/monitors/notify.js';
 import { ruleCode } from '../services/monitors/rules.js';
-import type { Presence } from '../services/presence.js';
+import { type Presence, REPORT_EVERY } from '../services/presence.js';
 import { listRecurring } from '../services/schedules/schedules.js';
 import { closeAbandonedRuns, type TaskRunner } from '../services/schedules/task-runner.js';
 import { returnExpiredLeases, Sender } from '../services/sending/sender.js';
@@ -70,7 +70,8 @@ export class Work {
     every(SWEEP_EVERY, 'sweep', (now) => pickUp.sweep(now));
     every(2 * SECOND, 'owed', (now) => pickUp.payOwed(now));
     every(Math.min(core.config.poll, TICK), 'due mail', async (now) => {
-      await returnExpiredLeases(core, now);
+      // If it was the database that was away, live workers first get the time to record their results.
+      if (this.presence.hasBeenHeardSince(now - REPORT_EVERY)) await returnExpiredLeases(core, now);
       await sender.wakeDue(now);
     });
     every(SECOND, 'schedules', async (now) => {

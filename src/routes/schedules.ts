@@ -61,7 +61,7 @@ const Schedule = Type.Object(
 const show = ({ lastRun, ...schedule }: ScheduleView) => ({ ...schedule, lastRun: lastRun && showRun(lastRun) });
 
 export function scheduleRoutes(api: Api, core: Core, tasks: TaskRunner): void {
-  const params = Closed({ name: Text("The schedule's name.", { maxLength: 100 }) });
+  const params = Closed({ name: Text("The schedule's name.", { maxLength: 100, pattern: '\\S' }) });
   const config = ADMIN;
 
   api.get(

@@ -1,11 +1,11 @@
 // The webhook and the heartbeat: the signals that do not depend on mail.
 import { reasonOf } from '../errors.js';
-import { deleteAlert, insertAlert, type PendingAlert, postponeAlert, readNextAlert } from '../store/alerts.js';
+import { deleteAlert, insertAlert, type PendingAlert, postponeAlert, readOldestAlerts } from '../store/alerts.js';
 import { countDeadByAccount } from '../store/figures.js';
 import { readMeta, writeMeta } from '../store/meta.js';
 import { setHandedOver } from '../store/results.js';
 import type { Fault } from '../store/standings.js';
-import type { Transaction } from '../store/store.js';
+import type { Session, Transaction } from '../store/store.js';
 import { plural, withoutAddresses } from '../text.js';
 import { DAY, iso, MINUTE, SECOND } from '../time.js';
 import type { Core } from './core.js';
@@ -95,6 +95,18 @@ export async function postAlert({ config, store, log }: Core, alert: PendingAler
     await setHandedOver(tx, alert.id, !failure);
   });
   return !failure;
+}
+
+/** Alerts about one thing keep their order, so that a retried "paused" never arrives after "sending again". */
+async function readNextAlert(session: Session, now: number): Promise<PendingAlert | undefined> {
+  const waiting = new Set<string>();
+  for (const alert of await readOldestAlerts(session)) {
+    const { account, rule, event } = JSON.parse(alert.body);
+    const topic = account ?? rule ?? event;
+    if (alert.dueAt <= now && !waiting.has(topic)) return alert;
+    waiting.add(topic);
+  }
+  return undefined;
 }
 
 /** Posts what is due, oldest first, until one fails. Returns how many arrived. */

@@ -36,6 +36,13 @@ function check(findings: Finding[], figures: object = {}): Check {
   return { status: worst(found.map(([level]) => level)), problems: found.map(([, text]) => text), ...figures };
 }
 
+function checkDatabase({ store }: Core, snapshot: Snapshot | undefined): Check {
+  const trouble = snapshot ? !snapshot.isWritable && 'has taken no write for 20 s' : 'is away';
+  return check([trouble && ['fail', `The database ${trouble}. No mail is taken or sent; the log has the cause.`]], {
+    engine: store.engine,
+  });
+}
+
 function checkSender({ config }: Core, { senders, lock, secondSenderAt, failingAlerts, at }: Snapshot): Check {
   const secondSender = secondSenderAt !== undefined && at - secondSenderAt < DAY;
   return check(
@@ -109,9 +116,7 @@ function checkQueue(snapshot: Snapshot): Check {
 export function judgeHealth(core: Core, snapshot: Snapshot | undefined, redis: RedisState, now: number): Health {
   const unknown = check([['fail', 'Unknown while the database is away.']]);
   const checks = {
-    database: check([!snapshot && ['fail', 'The database is away. No mail is taken or sent; the log has the cause.']], {
-      engine: core.store.engine,
-    }),
+    database: checkDatabase(core, snapshot),
     redis: check([redis === 'away' && ['warn', 'Redis is away. Jobs run inside each worker until it is back.']], {
       configured: redis !== 'unused',
       runner: redis === 'up' ? 'bullmq' : 'in-process',

@@ -4,7 +4,6 @@ import { escapeHtml } from '../text.js';
 export type Cell = string | number | null;
 
 const FONT = "font-family:-apple-system,'Segoe UI','Microsoft JhengHei','PingFang TC',Roboto,Arial,sans-serif";
-const CELL = 'padding:6px 10px;border-bottom:1px solid #e2e5ea;vertical-align:top';
 
 const textOf = (cell: Cell): string => escapeHtml(String(cell ?? '')).replace(/\r?\n/g, '<br>');
 
@@ -18,14 +17,22 @@ export const paragraph = (html: string): string => `<p style="margin:12px 0">${h
 
 export const alarming = (text: string): string => `<strong style="color:#d92d20">${escapeHtml(text)}</strong>`;
 
+/** Dates and short Chinese words, which a narrow column would break over lines. */
+const isAtom = (text: string): boolean => /^\d{4}-\d\d-\d\d( [\d:.]+)?$|^\p{Script=Han}{2,6}$/u.test(text);
+
+function cell(value: Cell): string {
+  const attribute = typeof value === 'number' ? ' align="right"' : isAtom(value ?? '') ? ' nowrap' : '';
+  return `<td${attribute}>${textOf(value)}</td>`;
+}
+
+/** Styled by the table's attributes: a style on each cell would make a report several times its size. */
 export function table(columns: string[], rows: Cell[][]): string {
-  const head = columns.map(
-    (column) => `<th style="${CELL};background:#f2f4f7;text-align:left;white-space:nowrap">${textOf(column)}</th>`,
-  );
-  const cell = (value: Cell): string =>
-    `<td style="${CELL}${typeof value === 'number' ? ';text-align:right' : ''}">${textOf(value)}</td>`;
+  const head = columns.map((column) => `<th align="left" nowrap>${textOf(column)}</th>`);
   const body = rows.map((row) => `<tr>${row.map(cell).join('')}</tr>\n`);
-  return `<table style="border-collapse:collapse;font-size:13px"><tr>${head.join('')}</tr>\n${body.join('')}</table>`;
+  return (
+    '<table border="1" bordercolor="#d0d5dd" cellpadding="6" cellspacing="0" style="border-collapse:collapse;font-size:13px">' +
+    `<thead><tr bgcolor="#f2f4f7">${head.join('')}</tr></thead>\n<tbody valign="top">${body.join('')}</tbody></table>`
+  );
 }
 
 export const steps = (title: string, items: string[]): string =>

@@ -81,6 +81,9 @@ export function writeMetrics(core: Core, health: Health, snapshot: Snapshot | un
   if (!processRegistry) {
     processRegistry = new Registry();
     collectDefaultMetrics({ register: processRegistry });
+    // Gauges named like counters, which Prometheus's own check refuses. Each is the sum of another.
+    for (const kind of ['handles', 'requests', 'resources'])
+      processRegistry.removeSingleMetric(`nodejs_active_${kind}_total`);
   }
   const registry = new Registry();
   const gauge = (name: string, help: string, samples: Sample[]): void => {

@@ -6,14 +6,17 @@ import { readMeta } from '../store/meta.js';
 import { readLastRun } from '../store/runs.js';
 import { readSchedules } from '../store/schedules.js';
 import { readStandings, type Standing } from '../store/standings.js';
+import { readWorkers } from '../store/workers.js';
 import { SECOND, within } from '../time.js';
 import type { Core } from './core.js';
 import { type CountedRule, countRules } from './monitors/evaluate.js';
-import { countSenders, NO_SENDER_AFTER, readSendingLock } from './presence.js';
+import { NO_SENDER_AFTER, readSendingLock } from './presence.js';
 
 export interface Snapshot {
   at: number;
   lock?: string;
+  /** False if this process's own reports no longer get in, as when the disk is full. */
+  isWritable: boolean;
   senders: number;
   secondSenderAt?: number;
   failingAlerts: number;
@@ -30,10 +33,12 @@ async function takeSnapshot(core: Core, now: number): Promise<Snapshot> {
   for (const { name } of await readSchedules(own, 'schedule')) {
     lastSuccesses.push({ schedule: name, at: (await readLastRun(own, name, 'OK'))?.endedAt ?? 0 });
   }
+  const workers = await readWorkers(own, now - NO_SENDER_AFTER);
   return {
     at: now,
     lock: await readSendingLock(own),
-    senders: await countSenders(own, now - NO_SENDER_AFTER),
+    isWritable: workers.some(({ id }) => id === core.id),
+    senders: workers.filter(({ sends }) => sends).length,
     secondSenderAt: Number(await readMeta(own, 'secondSenderAt')) || undefined,
     failingAlerts: await countFailingAlerts(own),
     standings: await readStandings(own),

@@ -14,8 +14,8 @@ export function readAlert({ db }: Session, id: number): Promise<PendingAlert | u
   return db.selectFrom('outbox_alert').selectAll().where('id', '=', id).executeTakeFirst();
 }
 
-export function readNextAlert({ db }: Session, now: number): Promise<PendingAlert | undefined> {
-  return db.selectFrom('outbox_alert').selectAll().where('dueAt', '<=', now).orderBy('id').limit(1).executeTakeFirst();
+export function readOldestAlerts({ db }: Session): Promise<PendingAlert[]> {
+  return db.selectFrom('outbox_alert').selectAll().orderBy('id').limit(500).execute();
 }
 
 export async function countFailingAlerts({ db }: Session): Promise<number> {

@@ -1,42 +1,34 @@
 // An ERP's own run log, seen through the view that `runLogView` names. Its times are the database's local ones.
-import { sql } from 'kysely';
-import type { Session } from './store.js';
+import { type RawBuilder, sql } from 'kysely';
+import type { Store } from './store.js';
+import { type Limits, type TroubledRun, troubledIn } from './troubled-runs.js';
 
-export interface ViewRun {
-  id: string;
-  source: string | null;
-  method: string | null;
-  param1: string | null;
-  startedAt: string | null;
-  endedAt: string | null;
-  status: string | null;
-  error: string | null;
-}
+/** A job that hangs inside its transaction keeps its row of the log locked, and must be seen all the same. */
+const viewAsV = ({ engine }: Store, view: string): RawBuilder<unknown> =>
+  sql.raw(`${view} as v${engine === 'mssql' ? ' with (nolock)' : ''}`);
 
-export async function readTroubledViewRuns(
-  { db, syntax }: Session,
+export function troubledInView(
+  store: Store,
   view: string,
-  failedSince: string,
-  hungBefore: string,
-): Promise<ViewRun[]> {
-  const texts = ['id', 'source', 'method', 'param1', 'status', 'error'].map(
+  { failedSince, hungBefore }: Limits<string>,
+): RawBuilder<TroubledRun<string, string>> {
+  const { timeText, timeValue } = store.own.syntax;
+  const texts = ['id', 'method', 'param1', 'status', 'error'].map(
     (name) => `cast(v.${name} as nvarchar(1000)) as ${name}`,
   );
-  const since = syntax.timeValue(failedSince);
-  const { rows } = await sql<ViewRun>`
-    select ${sql.raw(texts.join(', '))}, ${syntax.timeText('v.startedAt')} as startedAt, ${syntax.timeText('v.endedAt')} as endedAt
-    from ${sql.raw(view)} as v
-    where (v.status = 'NG' and v.endedAt >= ${since})
-      or (v.endedAt is null and (v.startedAt < ${syntax.timeValue(hungBefore)} or (v.status = 'NG' and v.startedAt >= ${since})))`.execute(
-    db,
-  );
-  return rows;
+  const columns = sql`${sql.raw(texts.join(', '))}, coalesce(cast(v.source as nvarchar(1000)), ${view}) as source,
+    ${timeText('v.startedAt')} as ${sql.ref('startedAt')}, ${timeText('v.endedAt')} as ${sql.ref('endedAt')}`;
+  return troubledIn(viewAsV(store, view), columns, {
+    failedSince: timeValue(failedSince),
+    hungBefore: timeValue(hungBefore),
+  });
 }
 
-export async function readLastViewStart({ db, syntax }: Session, view: string, method: string): Promise<string | null> {
+export async function readLastViewStart(store: Store, view: string, method: string): Promise<string | null> {
+  const { db, syntax } = store.own;
   const { rows } = await sql<{ startedAt: string | null }>`
     select ${syntax.timeText('latest.startedAt')} as startedAt
-    from (select max(v.startedAt) as startedAt from ${sql.raw(view)} as v where v.method = ${method}) as latest`.execute(
+    from (select max(v.startedAt) as startedAt from ${viewAsV(store, view)} where v.method = ${method}) as latest`.execute(
     db,
   );
   return rows[0]?.startedAt ?? null;

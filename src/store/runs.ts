@@ -1,4 +1,3 @@
-import { sql } from 'kysely';
 import type { Session } from './store.js';
 import type { RunRow } from './tables.js';
 
@@ -56,16 +55,6 @@ export function readLastRun({ db }: Session, method: string, status?: 'OK'): Pro
     .orderBy('startedAt', 'desc')
     .limit(1)
     .executeTakeFirst();
-}
-
-/** Runs that failed since one time, or began before another and never ended. */
-export function readTroubledRuns({ db }: Session, failedSince: number, hungBefore: number): Promise<Run[]> {
-  return db
-    .selectFrom('outbox_run')
-    .selectAll()
-    .where(sql<boolean>`(status = 'NG' and endedAt >= ${failedSince})
-      or (endedAt is null and (startedAt < ${hungBefore} or (status = 'NG' and startedAt >= ${failedSince})))`)
-    .execute();
 }
 
 /** Deletes a few of the service's own old OK runs, sparing each schedule's last. Returns how many. */

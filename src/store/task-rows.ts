@@ -1,5 +1,8 @@
 import type { TaskResult } from './store.js';
 
+/** The tags around a cell in the table and the comma after it in the file, shared between the two. */
+const CELL_OVERHEAD = 5;
+
 /** Gathers a task's rows, and gives up before a runaway query fills the memory. */
 export class TaskRows implements TaskResult {
   columns: string[] = [];
@@ -10,7 +13,7 @@ export class TaskRows implements TaskResult {
 
   add(cells: unknown[]): void {
     const row = cells.map(cellOf);
-    for (const cell of row) this.size += String(cell).length + 1;
+    for (const cell of row) this.size += String(cell ?? '').length + CELL_OVERHEAD;
     if (this.size > this.maxSize)
       throw new Error(`The report is too large to send: it passed the limit at row ${this.rows.length + 1}`);
     this.rows.push(row);

@@ -28,6 +28,8 @@ export interface Hit {
 export interface Findings {
   /** By condition, in the order in which to deal with them. */
   counts: Record<string, number>;
+  /** Why the findings are incomplete. */
+  error?: string;
   /** The first `MAX_HITS`, in the notice's order. */
   hits(): Promise<Hit[]>;
   /** Of the whole set. */

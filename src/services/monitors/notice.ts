@@ -73,6 +73,7 @@ export function writeNotice(
     `${phrases.checkedAt}${colon}${clock(iso(now))} (${zone})`,
     ...Object.entries(thresholds).map(([name, value]) => `${phrases.thresholds[name]}${colon}${value}`),
   ];
+  const totalLabel = (names.totalLabel ?? names.counted) + colon;
   const columns = COLUMNS[code].map((column) => phrases.columns[column]);
   const rows = hits
     .slice(0, ROWS_SHOWN)
@@ -85,13 +86,13 @@ export function writeNotice(
   });
 
   const html = [
-    paragraph([...summary.map(escapeHtml), escapeHtml(names.counted + colon) + alarming(String(total))].join('<br>')),
+    paragraph([...summary.map(escapeHtml), escapeHtml(totalLabel) + alarming(String(total))].join('<br>')),
     table(columns, rows),
     cut && paragraph(escapeHtml(cut)),
     steps(phrases.whatToDo, advice),
   ];
   const text = [
-    [...summary, `${names.counted}${colon}${total}`],
+    [...summary, totalLabel + total],
     [columns, ...rows].map((row) => row.join(' | ')).concat(cut || []),
     [phrases.whatToDo, ...advice.map((step, index) => `${index + 1}. ${step}`)],
   ];

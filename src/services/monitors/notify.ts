@@ -4,6 +4,7 @@ import { readRecords, saveChanges } from '../../store/records.js';
 import { insertResult, type Result, readLastNotice } from '../../store/results.js';
 import { readSchedule } from '../../store/schedules.js';
 import type { Transaction } from '../../store/store.js';
+import { MINUTE } from '../../time.js';
 import { type Alert, call, dated, POSTING_TIME, postAlert } from '../alerts.js';
 import type { Core } from '../core.js';
 import { type Draft, Drafter } from '../intake/draft.js';
@@ -96,6 +97,8 @@ export async function runRule(
   const { store, config } = core;
   const timing = onlyIfDue ? await readSchedule(store.own, 'rule', code) : undefined;
   if (onlyIfDue && (!timing?.enabled || timing.dueAt > now)) return undefined;
+  // Dated by its due time, so that a daily rule's reminder is not a few milliseconds short of 24 hours.
+  const checkedAt = timing && now - timing.dueAt < MINUTE ? timing.dueAt : now;
   const rule = await readRule(store.own, code);
   const findings = await evaluate(core, rule, now);
   const total = totalOf(findings);
@@ -127,7 +130,7 @@ export async function runRule(
     }
     await insertResult(tx, {
       code,
-      checkedAt: now,
+      checkedAt,
       total,
       fingerprint,
       notified: notify ? 1 : 0,

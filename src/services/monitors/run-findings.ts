@@ -1,92 +1,72 @@
-import { readLastViewStart, readTroubledViewRuns } from '../../store/run-log-view.js';
-import { readLastRun, readTroubledRuns } from '../../store/runs.js';
-import { readSchedules } from '../../store/schedules.js';
-import type { ScheduleRow } from '../../store/tables.js';
+import type { RawBuilder } from 'kysely';
+import { reasonOf, StoreUnavailable } from '../../errors.js';
+import { troubledInView } from '../../store/run-log-view.js';
+import * as troubled from '../../store/troubled-runs.js';
 import { sha256 } from '../../text.js';
 import { fromDatabaseTime, HOUR, iso, isoOrNull, MINUTE, toDatabaseTime } from '../../time.js';
 import type { Core } from '../core.js';
-import { nextDue } from '../schedules/cron.js';
-import { showRun } from '../schedules/run-log.js';
-import { settingsOf } from '../schedules/schedules.js';
 import { type Findings, type Hit, MAX_HITS } from './hits.js';
 import type { Rule } from './rules.js';
 
-function findingsOf(names: string[], hits: Hit[]): Findings {
+async function findInLog<Time>(
+  { store }: Core,
+  runs: RawBuilder<troubled.TroubledRun<number | string, Time>>,
+  toUtc: (time: Time) => number | null,
+): Promise<Findings> {
+  const groups = await troubled.countTroubled(store.own, runs);
+  const shown = (time: Time | null): string | null => isoOrNull(time === null ? null : toUtc(time));
   return {
-    counts: Object.fromEntries(names.map((name) => [name, hits.filter((hit) => hit.condition === name).length])),
-    hits: async () => hits.slice(0, MAX_HITS),
-    fingerprint: async () => sha256(JSON.stringify(hits.map(({ source, id }) => JSON.stringify([source, id])).sort())),
+    counts: Object.fromEntries(groups.map(({ trouble, total }) => [trouble, total])),
+    hits: async () =>
+      (await troubled.readNewestTroubled(store.own, runs, MAX_HITS)).map(({ id, trouble, ...run }) => ({
+        ...run,
+        id: /^\d{1,15}$/.test(String(id)) ? Number(id) : id,
+        condition: trouble,
+        startedAt: shown(run.startedAt),
+        endedAt: shown(run.endedAt),
+      })),
+    fingerprint: async () => sha256((await troubled.readTroubledKeys(store.own, runs)).join()),
   };
 }
 
-export async function findInRuns({ config, store }: Core, { thresholds }: Rule, now: number): Promise<Findings> {
-  const failedSince = Math.round(now - (thresholds.lookbackHours ?? 0) * HOUR);
-  const hungBefore = Math.round(now - (thresholds.hungMinutes ?? 0) * MINUTE);
-  const runs: Omit<Hit, 'condition'>[] = (await readTroubledRuns(store.own, failedSince, hungBefore)).map(showRun);
-  if (config.runLogView) {
-    const zone = await store.zone(config.timezone);
-    const utc = (time: string | null): string | null => isoOrNull(time ? fromDatabaseTime(time, zone) : null);
-    for (const run of await readTroubledViewRuns(
-      store.own,
-      config.runLogView,
-      toDatabaseTime(failedSince, zone),
-      toDatabaseTime(hungBefore, zone),
-    )) {
-      const id = /^\d{1,15}$/.test(run.id) ? Number(run.id) : run.id;
-      runs.push({
-        ...run,
-        id,
-        source: run.source ?? config.runLogView,
-        startedAt: utc(run.startedAt),
-        endedAt: utc(run.endedAt),
-      });
-    }
+/** A view that cannot be read is a hit itself. As an error it would silence the rule, for the service's own runs too. */
+async function findInView(core: Core, view: string, limits: troubled.Limits<number>, now: number): Promise<Findings> {
+  const zone = await core.store.zone(core.config.timezone);
+  const runs = troubledInView(core.store, view, {
+    failedSince: toDatabaseTime(limits.failedSince, zone),
+    hungBefore: toDatabaseTime(limits.hungBefore, zone),
+  });
+  try {
+    return await findInLog(core, runs, (time) => fromDatabaseTime(time, zone));
+  } catch (error) {
+    if (error instanceof StoreUnavailable) throw error;
+    const run = { source: 'outbox', method: 'runLogView', param1: view, startedAt: iso(now), endedAt: iso(now) };
+    const hit: Hit = { id: 'runLogView', condition: 'failed', ...run, status: 'NG', error: reasonOf(error) };
+    return {
+      counts: { failed: 1 },
+      error: reasonOf(error),
+      hits: async () => [hit],
+      fingerprint: async () => 'unreadable',
+    };
   }
-  const hasFailed = ({ status, endedAt, startedAt }: Omit<Hit, 'condition'>): boolean =>
-    status?.trim().toUpperCase() === 'NG' && Date.parse(endedAt ?? startedAt ?? '') >= failedSince;
-  const hits = runs.map((run) => ({ ...run, condition: hasFailed(run) ? 'failed' : 'hung' }));
-  return findingsOf(
-    ['failed', 'hung'],
-    hits.sort((a, b) => (b.startedAt ?? '').localeCompare(a.startedAt ?? '')),
-  );
 }
 
-/** The first due time that no run has answered. Another machine's clock may start a run a little early. */
-export function firstUnanswered(
-  { cron, sinceAt }: Pick<ScheduleRow, 'cron' | 'sinceAt'>,
-  lastStart: number | undefined,
-  zone: string,
-): number {
-  const due = nextDue(cron, Math.max(sinceAt, lastStart ?? 0), zone);
-  const following = nextDue(cron, due, zone);
-  return lastStart !== undefined && due - lastStart < Math.min(MINUTE, (following - due) / 4) ? following : due;
-}
-
-async function lastStartOf({ config, store }: Core, method: string): Promise<number | undefined> {
-  const logged = (await readLastRun(store.own, method))?.startedAt;
-  const inView = config.runLogView && (await readLastViewStart(store.own, config.runLogView, method));
-  const viewed = inView ? fromDatabaseTime(inView, await store.zone(config.timezone)) : null;
-  return viewed === null ? logged : Math.max(viewed, logged ?? viewed);
-}
-
-export async function findMissed(core: Core, now: number): Promise<Findings> {
-  const hits: Hit[] = [];
-  for (const row of await readSchedules(core.store.own, 'schedule')) {
-    if (!row.enabled) continue;
-    const lastStart = await lastStartOf(core, row.name);
-    const dueAt = firstUnanswered(row, lastStart, core.config.timezone);
-    if (dueAt + settingsOf(row).graceMinutes * MINUTE >= now) continue;
-    hits.push({
-      id: row.name,
-      condition: 'missed',
-      method: row.name,
-      cron: row.cron,
-      dueAt: iso(dueAt),
-      startedAt: isoOrNull(lastStart),
-    });
-  }
-  return findingsOf(
-    ['missed'],
-    hits.sort((a, b) => (a.dueAt ?? '').localeCompare(b.dueAt ?? '')),
-  );
+export async function findInRuns(core: Core, { thresholds }: Rule, now: number): Promise<Findings> {
+  const { runLogView } = core.config;
+  const limits = {
+    failedSince: Math.round(now - (thresholds.lookbackHours ?? 0) * HOUR),
+    hungBefore: Math.round(now - (thresholds.hungMinutes ?? 0) * MINUTE),
+  };
+  const logs = [await findInLog(core, troubled.troubledInLog(limits), (time) => time)];
+  if (runLogView) logs.push(await findInView(core, runLogView, limits, now));
+  const count = (condition: string): number => logs.reduce((sum, { counts }) => sum + (counts[condition] ?? 0), 0);
+  return {
+    counts: { failed: count('failed'), hung: count('hung') },
+    error: logs.at(-1)?.error,
+    async hits() {
+      const hits = (await Promise.all(logs.map((log) => log.hits()))).flat();
+      return hits.sort((a, b) => (b.startedAt ?? '').localeCompare(a.startedAt ?? '')).slice(0, MAX_HITS);
+    },
+    fingerprint: async () => sha256((await Promise.all(logs.map((log) => log.fingerprint()))).join()),
+  };
 }

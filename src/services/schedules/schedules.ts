@@ -30,6 +30,8 @@ export interface ScheduleInput extends Partial<ScheduleSettings> {
 
 export const settingsOf = (row: ScheduleRow): ScheduleSettings => JSON.parse(row.settings);
 
+const runsHere = (row: ScheduleRow): boolean => row.kind === 'rule' || Boolean(settingsOf(row).task);
+
 /** Saves a schedule or a rule. Its clock starts again only if it was off or its cron has changed. */
 export async function saveTimed(
   tx: Transaction,
@@ -43,7 +45,8 @@ export async function saveTimed(
     ...entry,
     name: before?.name ?? entry.name,
     sinceAt: goesOn ? before.sinceAt : now,
-    dueAt: goesOn ? before.dueAt : nextDue(entry.cron, now, zone),
+    // Nothing advances the due time of a job that runs elsewhere.
+    dueAt: goesOn && runsHere(before) ? before.dueAt : nextDue(entry.cron, now, zone),
   };
   await saveSchedule(tx, row);
   return row;
@@ -129,5 +132,5 @@ export async function removeSchedule({ store }: Core, name: string): Promise<voi
 
 /** The enabled rules and schedules that the service itself runs. */
 export async function listRecurring({ store }: Core): Promise<ScheduleRow[]> {
-  return (await readSchedules(store.own)).filter((row) => row.enabled && (row.kind === 'rule' || settingsOf(row).task));
+  return (await readSchedules(store.own)).filter((row) => row.enabled && runsHere(row));
 }

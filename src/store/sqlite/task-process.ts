@@ -1,4 +1,5 @@
 // A running SQLite statement cannot be interrupted from Node, so a task gets a process that can be killed.
+import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import Database from 'better-sqlite3';
 import { reasonOf } from '../../errors.js';
 import type { TaskParams, TaskResult } from '../store.js';
@@ -27,15 +28,23 @@ function run({ path, text, params, maxSize, keepRows }: TaskRequest): TaskResult
     result.columns = statement.columns().map((column) => column.name);
     for (const row of statement.raw().iterate(values)) if (keepRows) result.add(row as unknown[]);
   } else statement.run(values);
+  database.close();
   return { columns: result.columns, rows: result.rows };
 }
 
-process.once('message', (request: TaskRequest) => {
-  let answer: TaskAnswer;
+function answer(request: TaskRequest): TaskAnswer {
   try {
-    answer = run(request);
+    return run(request);
   } catch (error) {
-    answer = { error: reasonOf(error) };
+    return { error: reasonOf(error) };
   }
-  process.send?.(answer);
-});
+}
+
+// The statement runs on a thread, which leaves this one free to notice that the service has died.
+if (isMainThread) {
+  const end = (): void => void process.kill(process.pid, 'SIGKILL');
+  if (!process.connected) end();
+  process.once('disconnect', end).once('message', (request: TaskRequest) => {
+    new Worker(new URL(import.meta.url), { workerData: request }).once('message', (result) => process.send?.(result));
+  });
+} else parentPort?.postMessage(answer(workerData));

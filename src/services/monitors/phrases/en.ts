@@ -6,7 +6,7 @@ export const en: Phrases = {
     SKD_HEALTH: { title: 'Scheduled jobs', counted: 'Failed or hung runs' },
     SEND_REPEAT: { title: 'Repeated attempts', counted: 'Unsent messages' },
     SKD_MISSED: { title: 'Missed jobs', counted: 'Jobs that did not run' },
-    MAIL_REFUSED: { title: 'Refused mail', counted: 'Messages that missed someone' },
+    MAIL_REFUSED: { title: 'Refused mail', counted: 'Messages that did not reach everyone' },
   },
   subject: ({ title, counted }, date, total) => `[${title}] ${date} ${counted}: ${total}`,
   test: '[Test]',

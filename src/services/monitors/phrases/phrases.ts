@@ -21,7 +21,8 @@ export type Column =
 
 /** Everything that a notice says, in one language. */
 export interface Phrases {
-  rules: Record<RuleCode, { title: string; counted: string }>;
+  /** `totalLabel` is for a language whose summary names the count otherwise than its subject does. */
+  rules: Record<RuleCode, { title: string; counted: string; totalLabel?: string }>;
   subject(rule: { title: string; counted: string }, date: string, total: number): string;
   test: string;
   checkedAt: string;

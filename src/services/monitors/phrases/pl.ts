@@ -2,7 +2,7 @@ import type { Phrases } from './phrases.js';
 
 export const pl: Phrases = {
   rules: {
-    MAILQ_STUCK: { title: 'Kolejka poczty', counted: 'Zablokowane wiadomości' },
+    MAILQ_STUCK: { title: 'Kolejka poczty', counted: 'Wiadomości, które utknęły' },
     SKD_HEALTH: { title: 'Zadania automatyczne', counted: 'Nieudane lub zawieszone uruchomienia' },
     SEND_REPEAT: { title: 'Ponawiane próby', counted: 'Niewysłane wiadomości' },
     SKD_MISSED: { title: 'Pominięte zadania', counted: 'Nieuruchomione zadania' },
@@ -13,10 +13,10 @@ export const pl: Phrases = {
   checkedAt: 'Czas sprawdzenia',
   thresholds: {
     stuckHours: 'Próg zalegania (godz.)',
-    lookbackHours: 'Okres wstecz (godz.)',
+    lookbackHours: 'Sprawdzany okres (godz.)',
     hungMinutes: 'Próg zawieszenia (min)',
     maxRepeat: 'Dopuszczalna liczba prób',
-    waitingMinutes: 'Dopuszczalne oczekiwanie (min)',
+    waitingMinutes: 'Dopuszczalny czas oczekiwania (min)',
   },
   columns: {
     id: 'Id',
@@ -48,15 +48,15 @@ export const pl: Phrases = {
     ],
     dead: [
       'Porzucona',
-      'Kolejnych prób nie będzie. Usuń przyczynę podaną w ostatnim błędzie i ponów wysyłkę albo potwierdź wiadomości, które mają pozostać niewysłane.',
+      'Kolejnych prób nie będzie. Usuń przyczynę podaną w ostatnim błędzie i ponów wysyłkę albo oznacz jako przyjęte do wiadomości te, które mają pozostać niewysłane.',
     ],
     failed: [
       'Błąd',
-      'Przeczytaj błąd w dzienniku uruchomień, usuń go i uruchom zadanie ręcznie. Jeśli zawiodło wiele zadań naraz, poszukaj wspólnej przyczyny.',
+      'Odczytaj błąd z dziennika uruchomień, usuń jego przyczynę i uruchom zadanie ręcznie. Jeśli zawiodło wiele zadań naraz, poszukaj wspólnej przyczyny.',
     ],
     hung: [
       'Zawieszone',
-      'Ustal, czy zadanie nadal trwa. Jeśli jego procesu już nie ma, zamknij wpis; jeśli jest tylko powolne, podnieś próg.',
+      'Ustal, czy zadanie nadal trwa. Jeśli jego procesu już nie ma, zamknij wpis; jeśli po prostu trwa długo, podnieś próg.',
     ],
     repeating: ['Ponawiana', 'Wiele prób oznacza zwykle kłopot z kontem nadawczym. Zacznij od jego hasła i limitów.'],
     waiting: [
@@ -74,5 +74,5 @@ export const pl: Phrases = {
     bounced: ['Zwrócona', 'Serwer odbiorcy zwrócił wiadomość. Potwierdź adres u odbiorcy i ponów wysyłkę.'],
   },
   whatToDo: 'Od czego zacząć',
-  cut: (shown, total) => `Pokazano pierwsze ${shown} z ${total}.`,
+  cut: (shown, total) => `Pokazano tylko początek listy: ${shown} z ${total}.`,
 };

@@ -2,11 +2,11 @@ import type { Phrases } from './phrases.js';
 
 export const zhTW: Phrases = {
   rules: {
-    MAILQ_STUCK: { title: '郵件佇列卡件通知', counted: '卡件' },
-    SKD_HEALTH: { title: '排程健康監控通知', counted: '排程異常' },
-    SEND_REPEAT: { title: '郵件重複寄送通知', counted: '未寄出' },
-    SKD_MISSED: { title: '排程漏跑通知', counted: '漏跑' },
-    MAIL_REFUSED: { title: '郵件退件通知', counted: '未送達' },
+    MAILQ_STUCK: { title: '郵件佇列卡件通知', counted: '卡件', totalLabel: '卡件筆數' },
+    SKD_HEALTH: { title: '排程健康監控通知', counted: '排程異常', totalLabel: '異常排程筆數' },
+    SEND_REPEAT: { title: '郵件寄送延誤通知', counted: '未寄出', totalLabel: '未寄出筆數' },
+    SKD_MISSED: { title: '排程漏跑通知', counted: '漏跑', totalLabel: '漏跑筆數' },
+    MAIL_REFUSED: { title: '郵件退件通知', counted: '未送達', totalLabel: '未送達筆數' },
   },
   // People's mail filters match this form, down to the ideographic space.
   subject: ({ title, counted }, date, total) => `【${title}】${date}\u3000${counted}共 ${total} 筆`,
