@@ -11,7 +11,8 @@ import { cleanEnv, KEY, ROOT } from '../support/process.js';
 import { startSmtp } from '../support/smtp-server.js';
 
 const scratch = mkdtempSync(join(tmpdir(), 'outbox-package-'));
-const npm = (cwd, ...args) => execFileSync('npm', [...args, '--silent'], { cwd, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
+const npm = (cwd, ...args) =>
+  execFileSync('npm', [...args, '--silent'], { cwd, encoding: 'utf8', stdio: ['ignore', 'pipe', 'inherit'] });
 
 const SOURCES = {
   tarball: () => join(scratch, npm(ROOT, 'pack', '--pack-destination', scratch).trim().split('\n').at(-1)),
@@ -26,17 +27,34 @@ async function installAndUse(name) {
 
   const smtp = await startSmtp();
   const port = await freePort();
-  const env = { ...cleanEnv(), OUTBOX_PORT: port, OUTBOX_API_KEY: KEY, OUTBOX_SMTP_URL: `smtp://127.0.0.1:${smtp.port}`, OUTBOX_FROM: 'erp@example.test' };
+  const env = {
+    ...cleanEnv(),
+    OUTBOX_PORT: port,
+    OUTBOX_API_KEY: KEY,
+    OUTBOX_SMTP_URL: `smtp://127.0.0.1:${smtp.port}`,
+    OUTBOX_FROM: 'erp@example.test',
+  };
   const outbox = join(cwd, 'node_modules/.bin/outbox');
   const service = spawn(outbox, ['serve'], { cwd, env, stdio: ['ignore', 'ignore', 'inherit'] });
   const ended = once(service, 'exit');
   try {
     const get = (path) => fetch(`http://127.0.0.1:${port}${path}`);
     await until(() => get('/health/ready').catch(() => false));
-    for (const path of ['/', '/console.js', '/console.css', '/docs', '/docs/static/swagger-ui-bundle.js', '/openapi.json', '/health']) {
+    for (const path of [
+      '/',
+      '/console.js',
+      '/console.css',
+      '/docs',
+      '/docs/static/swagger-ui-bundle.js',
+      '/openapi.json',
+      '/health',
+    ]) {
       assert.equal((await get(path)).status, 200, path);
     }
-    execFileSync(outbox, ['send', '--to', 'a@example.test', '--subject', 'Packed', '--text', 'It works.'], { cwd, env });
+    execFileSync(outbox, ['send', '--to', 'a@example.test', '--subject', 'Packed', '--text', 'It works.'], {
+      cwd,
+      env,
+    });
     await until(() => smtp.messages.length);
     assert.equal((await smtp.parsed()).subject, 'Packed');
   } finally {

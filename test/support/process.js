@@ -46,7 +46,10 @@ export async function runOutbox(args, env = {}, input = '') {
 /** Starts `outbox serve` as a process of its own. `stop` resolves with its exit code. */
 export async function spawnOutbox(env, role = 'all') {
   const run = launch(['serve', '--role', role], { OUTBOX_PORT: '0', OUTBOX_API_KEY: KEY, ...env });
-  await until(() => run.stdout.includes('"Started"') || run.child.exitCode !== null, 60_000);
+  await until(() => run.stdout.includes('"Started"') || run.child.exitCode !== null, 60_000).catch((error) => {
+    run.child.kill('SIGKILL');
+    throw error;
+  });
   if (run.child.exitCode !== null) throw new Error(`outbox serve ended: ${run.stderr}`);
   const stop = (signal = 'SIGTERM') => {
     run.child.kill(signal);

@@ -37,8 +37,11 @@ interface Order {
   KONTO_MAIL?: string;
 }
 
-const applies = (action: Action, { state, refusedAt }: MessageRecord): boolean =>
-  (APPLIES_TO[action] as State[]).includes(state) && (state !== 'Y' || refusedAt !== null);
+function applies(action: Action, { state, refusedAt, ach }: MessageRecord): boolean {
+  // The ERP has withdrawn the row, and X is never overwritten.
+  if (action === 'requeue' && ach === 'X') return false;
+  return (APPLIES_TO[action] as State[]).includes(state) && (state !== 'Y' || refusedAt !== null);
+}
 
 async function orderOf(
   { config, store }: Core,

@@ -1,6 +1,7 @@
 // The state machine. Every function is pure: it takes a record and the time, and returns the change to store.
 import { randomUUID } from 'node:crypto';
 import type { RetryPolicy } from '../../config.js';
+import { readAddresses } from '../../mail/addresses.js';
 import type { Change } from '../../store/records.js';
 import type { EventRow, MessageRecord } from '../../store/tables.js';
 import { type Fate, fatesOf, wasServed } from './fates.js';
@@ -151,7 +152,11 @@ export function acknowledge(change: Change, now: number, actor: string): Change 
 /** Starts again with fresh retries, for those who have not had their copy. */
 export function requeue(change: Change, now: number, by: Omit<Note, 'event'>): Change {
   const { record } = change;
-  const reached = fatesOf(record).filter((fate) => fate.status === 'sent' || fate.status === 'delivered');
+  // Those who were missed stay on record, or a message that ends before its next attempt would look wholly sent.
+  const fates = fatesOf(record).flatMap((fate): Fate[] => {
+    if (fate.status === 'sent' || fate.status === 'delivered') return [fate];
+    return readAddresses(fate.address).good.length ? [{ ...fate, status: 'pending', reply: null }] : [];
+  });
   const expiresAt = record.expiresAt !== null && record.expiresAt > now ? record.expiresAt : null;
   // A message that was scheduled keeps its time.
   const dueAt = Math.max(record.sendAt ?? now, now);
@@ -171,7 +176,7 @@ export function requeue(change: Change, now: number, by: Omit<Note, 'event'>): C
       partial: 0,
       bounced: 0,
       acknowledged: 0,
-      recipients: reached.length ? JSON.stringify(reached) : null,
+      recipients: fates.some(wasServed) ? JSON.stringify(fates) : null,
     },
     now,
     { event: 'requeued', ...by },
