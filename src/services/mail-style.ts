@@ -17,13 +17,14 @@ export const paragraph = (html: string): string => `<p style="margin:12px 0">${h
 
 export const alarming = (text: string): string => `<strong style="color:#d92d20">${escapeHtml(text)}</strong>`;
 
-/** Dates and short Chinese words, which a narrow column would break over lines. */
-const isAtom = (text: string): boolean => /^\d{4}-\d\d-\d\d( [\d:.]+)?$|^\p{Script=Han}{2,6}$/u.test(text);
-
-function cell(value: Cell): string {
-  const attribute = typeof value === 'number' ? ' align="right"' : isAtom(value ?? '') ? ' nowrap' : '';
-  return `<td${attribute}>${textOf(value)}</td>`;
+function layoutOf(value: Cell): string {
+  if (typeof value !== 'string') return value === null ? '' : ' align="right"';
+  // A narrow column would break dates and short Chinese words, and one long word would push columns out of sight.
+  if (/^\d{4}-\d\d-\d\d( [\d:.]+)?$|^\p{Script=Han}{2,6}$/u.test(value)) return ' nowrap';
+  return /[!-~]{24}/.test(value) ? ' style="word-break:break-word;min-width:130px"' : '';
 }
+
+const cell = (value: Cell): string => `<td${layoutOf(value)}>${textOf(value)}</td>`;
 
 /** Styled by the table's attributes: a style on each cell would make a report several times its size. */
 export function table(columns: string[], rows: Cell[][]): string {

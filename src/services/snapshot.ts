@@ -26,7 +26,7 @@ export interface Snapshot {
   lastSuccesses: { schedule: string; at: number }[];
 }
 
-async function takeSnapshot(core: Core, now: number): Promise<Snapshot> {
+export async function takeSnapshot(core: Core, now: number): Promise<Snapshot> {
   const { own } = core.store;
   const rules = await countRules(core, now);
   const lastSuccesses: Snapshot['lastSuccesses'] = [];
@@ -52,12 +52,15 @@ const MAX_AGE = 14 * SECOND;
 const ANSWER_WITHIN = 1500;
 /** A snapshot is kept for this many times what it cost, within these bounds, so scraping takes a small share of the time. */
 const KEEP = { timesCost: 50, atLeast: 500, atMost: 8 * SECOND };
+/** Figures too slow to be read while a caller waits are read ahead, or a rare caller would hear that the database is away. */
+const READ_AHEAD = { ifSlowerThan: ANSWER_WITHIN / 2, after: 5 * SECOND };
 
 export class Snapshots {
   private latest?: Snapshot;
   private freshUntil = 0;
   private taking?: Promise<Snapshot>;
   private wasSlow = false;
+  private readAhead?: NodeJS.Timeout;
 
   constructor(private readonly core: Core) {}
 
@@ -87,6 +90,9 @@ export class Snapshots {
       this.latest = snapshot;
       this.wasSlow = cost > 20;
       this.freshUntil = now + Math.min(Math.max(cost * KEEP.timesCost, KEEP.atLeast), KEEP.atMost);
+      clearTimeout(this.readAhead);
+      if (snapshot && cost > READ_AHEAD.ifSlowerThan)
+        this.readAhead = setTimeout(() => this.refresh(Date.now()), READ_AHEAD.after).unref();
     };
     taking.then(settle, () => settle());
     return taking;

@@ -1,13 +1,13 @@
 import { describe, expect, test } from 'vitest';
-import { readHealth } from '../../src/services/health.js';
-import { Snapshots } from '../../src/services/snapshot.js';
+import { judgeHealth } from '../../src/services/health.js';
+import { Snapshots, takeSnapshot } from '../../src/services/snapshot.js';
 import { writeMeta } from '../../src/store/meta.js';
 import { freshStanding, saveStanding } from '../../src/store/standings.js';
 import { removeWorker, reportAlive } from '../../src/store/workers.js';
 import { DAY, HOUR, MINUTE, SECOND } from '../../src/time.js';
 import { ENGINES } from '../support/database.js';
 import { migratedDatabase, owned, setUp, smtpAccount } from '../support/harness.js';
-import { freePort, startHttp, startRelay, until } from '../support/net.js';
+import { freePort, sleep, startHttp, startRelay, until } from '../support/net.js';
 import { plant, plantDead, setRecord, setUpIdle } from '../support/watching.js';
 
 const fault = {
@@ -26,12 +26,7 @@ async function setUpJudged(engine, options) {
   const now = Date.now();
   const write = (work) => core.store.locked(work);
   await write((tx) => reportAlive(tx, { id: 'worker', host: 'test', sends: 1, seenAt: now }));
-  const health = (at = now) =>
-    until(async () => {
-      const report = await readHealth(core, new Snapshots(core), 'unused', at);
-      // On a busy machine the figures may come too late for one answer.
-      return !report.checks.database.problems[0]?.includes('is away') && report;
-    });
+  const health = async (at = now) => judgeHealth(core, await takeSnapshot(core, at), 'unused', at);
   /** The checks that do not pass. */
   const troubles = async (at) =>
     Object.fromEntries(
@@ -122,6 +117,23 @@ test('fails when the database answers but has taken no write for 20 s', async ()
     status: 'fail',
     problems: [expect.stringMatching(/no write/)],
   });
+});
+
+test('does not wait for slow figures, and then has them ready for a rare caller', async () => {
+  const { core } = await setUpIdle('sqlite', { config: { runLogView: 'erp_runs' } });
+  let readings = 0;
+  const zone = async (likely) => {
+    await sleep(2 * SECOND);
+    readings++;
+    return core.store.zone(likely);
+  };
+  const snapshots = new Snapshots({ ...core, store: { ...core.store, zone } });
+  const first = Date.now();
+  await expect(snapshots.read(first)).rejects.toThrow(/does not answer/);
+
+  await until(() => readings === 2);
+  await sleep(100);
+  expect((await snapshots.read(first + 15 * SECOND)).at).toBeGreaterThan(first);
 });
 
 test('needs no key: pass and warn are 200, fail is 503, and the probes ignore the queue', async () => {

@@ -61,6 +61,6 @@ test('100,000 hits give a short mail with the true count, and 500 hits in the AP
   await api.ok(api.post('/v1/monitors/SKD_HEALTH/run'));
   const { subject, html } = await api.message(1);
   expect(subject).toMatch(/: 100000$/);
-  expect(html).toContain('The first 100 of 100000 are listed.');
+  expect(html).toContain('Failed (100000)<br>The first 100 of 100000 are listed.');
   expect(html.length).toBeLessThan(50_000);
 });

@@ -25,9 +25,9 @@ describe.each(ENGINES)('the webhook on %s', (engine) => {
       expect(await run()).toEqual({ total: 1, notified: false, reason: 'not_handed_over' });
     }
     expect(await lastResult()).toMatchObject({ notified: false, reason: 'not_handed_over' });
-    expect((await api.health()).checks.sender.problems).toContainEqual(
-      expect.stringMatching(/webhook is failing, with 1 alert/),
-    );
+    await expect
+      .poll(async () => (await api.health()).checks.sender.problems)
+      .toContainEqual(expect.stringMatching(/webhook is failing, with 1 alert/));
 
     webhook.respond = () => [200];
     await skipWaits();

@@ -27,7 +27,7 @@ describe.each(ENGINES)('reports on %s', (engine) => {
       `\ufeffn,item\r\n-1,Łódź\r\n0,"a,""b"""\r\n1,"one\ntwo"\r\n2,\r\n3,'=1+1\r\n4,${long}\r\n5,<b>&\r\n`,
     );
     for (const cell of ['Łódź', 'a,&quot;b&quot;', 'one<br>two', '', '=1+1', long, '&lt;b&gt;&amp;'])
-      expect(html).toContain(`<td>${cell}</td>`);
+      expect(html).toContain(`>${cell}</td>`);
     expect(await world.api.read('/v1/status?refnoTemplate=77')).toMatchObject({ total: 1 });
   });
 

@@ -79,21 +79,24 @@ export function writeNotice(
     .slice(0, ROWS_SHOWN)
     .map((hit) => cellsOf(hit, phrases, clock))
     .map((cells) => COLUMNS[code].map((column) => cells[column]));
-  const cut = rows.length < total ? phrases.cut(rows.length, total) : '';
-  const advice = Object.entries(counts).flatMap(([condition, count]) => {
+  const met = Object.entries(counts).flatMap(([condition, count]) => {
     const [name, what] = phrases.conditions[condition] ?? [];
-    return count ? [`${name} (${count})${colon}${what}`] : [];
+    return count ? [{ heading: `${name} (${count})`, what }] : [];
   });
+  const advice = met.map(({ heading, what }) => heading + colon + what);
+  // Above a long table, since the worst condition may be in none of its rows.
+  const cut =
+    rows.length < total ? [met.map(({ heading }) => heading).join(' · '), phrases.cut(rows.length, total)] : [];
 
   const html = [
     paragraph([...summary.map(escapeHtml), escapeHtml(totalLabel) + alarming(String(total))].join('<br>')),
+    cut.length ? paragraph(cut.map(escapeHtml).join('<br>')) : '',
     table(columns, rows),
-    cut && paragraph(escapeHtml(cut)),
     steps(phrases.whatToDo, advice),
   ];
   const text = [
-    [...summary, totalLabel + total],
-    [columns, ...rows].map((row) => row.join(' | ')).concat(cut || []),
+    [...summary, totalLabel + total, ...cut],
+    [columns, ...rows].map((row) => row.join(' | ')),
     [phrases.whatToDo, ...advice.map((step, index) => `${index + 1}. ${step}`)],
   ];
   return {

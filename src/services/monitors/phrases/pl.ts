@@ -23,7 +23,7 @@ export const pl: Phrases = {
     condition: 'Sytuacja',
     to: 'Odbiorca',
     subject: 'Temat',
-    retries: 'Ponowienia/limit',
+    retries: 'Ponowienia',
     repeat: 'Próby',
     createdAt: 'Utworzono',
     lastError: 'Ostatni błąd',
