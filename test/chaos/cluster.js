@@ -26,7 +26,7 @@ class Member {
       this.id = /"worker":"(\w+)"/.exec(run.stdout)[1];
       run.ended.then((code) => this.run === run && this.crashes.push(`${this.role} ended with ${code}: ${run.stderr}`));
     } catch (error) {
-      if (!triesLeft) throw error;
+      if (!triesLeft || !error.message.startsWith('outbox serve ended')) throw error;
       await sleep(500);
       await this.start(triesLeft - 1);
     }
