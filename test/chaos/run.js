@@ -79,6 +79,7 @@ try {
   console.log(`Seed ${options.seed}: ${options.messages} messages on ${options.engine}`);
   await cluster.start();
   const startedAt = Date.now();
+  const progress = setInterval(() => console.log(`${smtp.copies.size} addresses served so far`), 30_000).unref();
   let isOver = false;
   const traffic = makeRequests({ urls: cluster.urls, ledger, count: counter(retries) }).finally(() => {
     isOver = true;
@@ -87,6 +88,7 @@ try {
   const results = await Promise.allSettled([traffic, ...injectFaults(world, randomFor, () => isOver)]);
   const calmAt = Date.now();
   await drain(cluster.database);
+  clearInterval(progress);
   const seconds = (from, to) => Math.round((to - from) / 1000);
   console.log(`Faults for ${seconds(startedAt, calmAt)} s, then ${seconds(calmAt, Date.now())} s to finish`);
   const exitCodes = await Promise.all(cluster.members.map((member) => member.stop('SIGTERM')));
