@@ -19,8 +19,11 @@ export interface Circumstances {
 
 type Recognisable = Pick<SendRow, 'EMAIL' | 'SUBJECT' | 'MAIL_CONTENT'> & { REFNO: bigint | string };
 
-export const fingerprintOf = (row: Recognisable): number =>
-  crc32(`${row.REFNO}|${row.EMAIL ?? ''}|${row.SUBJECT}|${row.MAIL_CONTENT.slice(0, 200)}`);
+/** A reference says whose mail it is, so its address may be corrected. Without one, another address is another message. */
+export function fingerprintOf(row: Recognisable): number {
+  const whose = String(row.REFNO) === '0' ? (row.EMAIL ?? '') : row.REFNO;
+  return crc32(`${whose}|${row.SUBJECT}|${row.MAIL_CONTENT.slice(0, 200)}`);
+}
 
 /** After a TRUNCATE, ids start again. KIEDY alone does not tell: people also edit it to send a row anew. */
 export const isSameRow = (record: MessageRecord, row: SendRow): boolean =>

@@ -51,14 +51,12 @@ export async function utcOffset(run: Run): Promise<number> {
 export async function checkSetup(run: Run): Promise<{ failures: string[]; warnings: string[] }> {
   const script = readFileSync(packageFile('sql/mssql/grants.sql'), 'utf8');
   const rights = [...script.matchAll(/^GRANT (.+) ON (dbo\.\w+)/gm)].flatMap(([, names = '', object]) =>
-    names
-      .split(', ')
-      .map(
-        (name) =>
-          `select '${name} on ${object}' as needed, has_perms_by_name('${object}', 'OBJECT', '${name}') as held`,
-      ),
+    names.split(', ').map((name) => `('${name}', '${object}')`),
   );
-  const missing = rowsOf<{ needed: string; held: number | null }>(await run(rights.join(' union all ')))
+  const missing = rowsOf<{ needed: string; held: number | null }>(
+    await run(`select concat(permission, ' on ', securable) as needed, has_perms_by_name(securable, 'OBJECT', permission) as held
+      from (values ${rights.join(', ')}) as rights (permission, securable)`),
+  )
     .filter((right) => !right.held)
     .map((right) => right.needed);
   const essential = missing.filter((right) => right !== 'DELETE on dbo._send');

@@ -40,6 +40,10 @@ const WITHOUT_EFFECT = [
   'connectretryinterval',
 ];
 
+/** Known to ADO.NET, ODBC or OLE DB. Only these are quoted in a refusal: any other may be the rest of a password. */
+const UNSUPPORTED =
+  /^(provider|driver|dsn|metadata|port|failover_?partner(spn)?|net(work(library)?)?|attachdbfilename|extendedproperties|initialfilename|userinstance|columnencryptionsetting|enclaveattestationurl|attestationprotocol|servercertificate|serverspn|replication|contextconnection|transactionbinding|typesystemversion|loadbalancetimeout|connection(lifetime|reset)|poolblockingperiod|ipaddresspreference|transparentnetworkipresolution)$/;
+
 type Settings = Partial<Record<keyof typeof KEYWORDS, string>>;
 
 function readSettings(text: string): Settings {
@@ -50,16 +54,18 @@ function readSettings(text: string): Settings {
   } catch {
     throw wrong('is not a connection string such as Server=host;Database=erp;User Id=outbox;Password=...');
   }
-  for (const [keyword, value] of entries) {
+  for (const [place, [keyword, value]] of entries.entries()) {
     const plain = keyword.toLowerCase().replaceAll(' ', '');
     const name = (Object.keys(KEYWORDS) as (keyof Settings)[]).find((key) =>
       (KEYWORDS[key] as readonly string[]).includes(plain),
     );
     if (name) settings[name] = value;
     else if (!WITHOUT_EFFECT.includes(plain)) {
-      // What follows a stray semicolon in a password must not be quoted back.
-      const named = /^[a-z][a-z _]*$/i.test(keyword) ? `the setting "${keyword}"` : 'a setting';
-      throw wrong(`${named} is not supported; remove it, or quote a value that holds a semicolon`);
+      throw wrong(
+        UNSUPPORTED.test(plain)
+          ? `the setting "${keyword}" is not supported; remove it`
+          : `setting number ${place + 1} is unknown; check its spelling, and quote a value that holds a semicolon`,
+      );
     }
   }
   return settings;

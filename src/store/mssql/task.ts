@@ -4,6 +4,9 @@ import { TaskRows } from '../task-rows.js';
 import { LazyPool } from './pool.js';
 import { bindValue } from './session.js';
 
+export const procedureCall = (procedure: string, params: string[]): string =>
+  `exec ${procedure} ${params.map((name) => `@${name} = @${name}`).join(', ')}`;
+
 /** Only the first result set is kept: it is the report. */
 export async function runTask(
   config: MssqlConfig,
@@ -15,9 +18,6 @@ export async function runTask(
     request.stream = true;
     request.arrayRowMode = true;
     for (const [name, value] of Object.entries(params)) bindValue(request, name, value);
-    const call = `exec ${task.text} ${Object.keys(params)
-      .map((name) => `@${name} = @${name}`)
-      .join(', ')}`;
     const result = new TaskRows(limits.maxSize);
     await new Promise<void>((resolve, reject) => {
       let sets = 0;
@@ -43,7 +43,9 @@ export async function runTask(
         firstError ??= error;
       });
       request.on('done', () => (firstError ? reject(firstError) : resolve()));
-      request.query(task.kind === 'procedure' ? call : task.text).catch(reject);
+      request
+        .query(task.kind === 'procedure' ? procedureCall(task.text, Object.keys(params)) : task.text)
+        .catch(reject);
     });
     return result;
   } finally {
