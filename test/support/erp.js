@@ -1,8 +1,9 @@
 // What an ERP and its DBA do to the database, from outside the service.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { afterAll } from 'vitest';
 import { createDatabase, ENGINES } from './database.js';
-import { owned } from './harness.js';
+import { owned, setUp } from './harness.js';
 import { ROOT } from './process.js';
 
 export const NO_SQL_SERVER = !ENGINES.includes('mssql');
@@ -66,4 +67,30 @@ export async function erpDatabase(engine, alter = (definition) => definition) {
   for (const statement of alter(statements.join('\n')).split(';'))
     if (statement.trim()) await database.query(statement);
   return database;
+}
+
+/**
+ * `setUp` for the tests of one `describe`. Making a database on a server is slow, so they share one, emptied before each.
+ * A test that changes the schema needs the plain `setUp`.
+ */
+export function sharedSetUp(engine) {
+  if (engine === 'sqlite') return (options) => setUp(engine, options);
+  const script = readScript('mssql/001-outbox.sql');
+  const tables = script.match(/(?<=CREATE TABLE )dbo\.outbox_(?!meta)\w+/g);
+  const emptying = [
+    ...tables.map((table) => `delete from ${table}`),
+    `delete from outbox_meta where name not in ('schema', 'owner')`,
+  ];
+  let database;
+  afterAll(() => database?.close());
+  return async (options) => {
+    if (database) {
+      await database.query(emptying.join('; '));
+      await truncate(database);
+    } else {
+      database = await createDatabase(engine);
+      await database.query(script);
+    }
+    return setUp(engine, { ...options, database });
+  };
 }
