@@ -103,8 +103,10 @@ CREATE TABLE dbo.outbox_message (
 DECLARE @default sysname = (SELECT collation_name FROM sys.columns WHERE object_id = OBJECT_ID(N'dbo.outbox_message') AND name = N'ach');
 DECLARE @ofAch   sysname = (SELECT collation_name FROM sys.columns WHERE object_id = OBJECT_ID(N'dbo._send') AND name = N'ACH');
 DECLARE @ofKonto sysname = (SELECT collation_name FROM sys.columns WHERE object_id = OBJECT_ID(N'dbo._send') AND name = N'KONTO_MAIL');
-IF @ofAch <> @default EXEC (N'ALTER TABLE dbo.outbox_message ALTER COLUMN ach nvarchar(10) COLLATE ' + @ofAch + N' NOT NULL');
-IF @ofKonto <> @default EXEC (N'ALTER TABLE dbo.outbox_message ALTER COLUMN account nvarchar(50) COLLATE ' + @ofKonto + N' NOT NULL');
+IF @ofAch <> @default EXEC (N'ALTER TABLE dbo.outbox_message DROP COLUMN ach;
+  ALTER TABLE dbo.outbox_message ADD ach nvarchar(10) COLLATE ' + @ofAch + N' NOT NULL');
+IF @ofKonto <> @default EXEC (N'ALTER TABLE dbo.outbox_message DROP COLUMN account;
+  ALTER TABLE dbo.outbox_message ADD account nvarchar(50) COLLATE ' + @ofKonto + N' NOT NULL');
 
 CREATE INDEX IX_outbox_message_queue ON dbo.outbox_message (state, account, priority, dueAt, id)
   INCLUDE (sinceAt, attempts, acknowledged, exempt, archived);
@@ -183,7 +185,8 @@ CREATE TABLE dbo.outbox_archive (
   MAIL_CONTENT   nvarchar(max)  NULL,
   purged         tinyint        NOT NULL DEFAULT 0
 );
-IF @ofAch <> @default EXEC (N'ALTER TABLE dbo.outbox_archive ALTER COLUMN ACH varchar(1) COLLATE ' + @ofAch + N' NULL');
+IF @ofAch <> @default EXEC (N'ALTER TABLE dbo.outbox_archive DROP COLUMN ACH;
+  ALTER TABLE dbo.outbox_archive ADD ACH varchar(1) COLLATE ' + @ofAch + N' NULL');
 CREATE CLUSTERED INDEX IX_outbox_archive_id ON dbo.outbox_archive (ID_SEND);
 CREATE INDEX IX_outbox_archive_refno ON dbo.outbox_archive (REFNO);
 CREATE INDEX IX_outbox_archive_group ON dbo.outbox_archive (REFNO_GROUP);

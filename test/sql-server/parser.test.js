@@ -53,7 +53,9 @@ async function record(work) {
       return { recordsets: [Object.assign(structuredClone(rows), { columns: {} })] };
     };
     const lockAttachments = () => applicationLock(run, 'outbox_attachments', 1000);
-    await work({ ...sessionOver(run), ...mssqlSets(run), lockAttachments }, run).catch((error) => failures.push(error));
+    // It serves as a session, a transaction or a store.
+    const tx = { ...sessionOver(run), ...mssqlSets(run), lockAttachments, engine: 'mssql', own: sessionOver(run) };
+    await work(tx, run).catch((error) => failures.push(error));
   }
   // Some answers make no sense to some functions, but each must get to its end on one of them.
   if (failures.length === ANSWERS.length) throw failures.at(-1);
@@ -67,7 +69,7 @@ const texts = () => [...new Set(all().map(({ text }) => text))];
 beforeAll(async () => {
   const note = async (name, work) => emitted.set(name, [...(emitted.get(name) ?? []), ...(await record(work))]);
   for (const [name, calls] of Object.entries(CALLS))
-    for (const given of calls) await note(name, async (tx) => storeFunctions[name](tx, ...given));
+    for (const given of calls) await note(name, async (tx) => storeFunctions[name]?.(tx, ...given));
   for (const name of Object.keys(mssqlSets()))
     await note(name, (tx) => tx[name](Array(1000).fill(sampleOf(SET_COLUMNS[name]))));
   for (const [name, read] of functionsOf(catalog)) await note(name, (_, run) => read(run, 'Polish_CI_AS', 'ż'));
@@ -77,6 +79,7 @@ describe('the statements of the SQL Server store', () => {
   test('are all in this suite: a new store function needs a line in statements.js', () => {
     const silent = Object.keys(storeFunctions).filter((name) => !emitted.get(name)?.length);
     expect(silent.sort()).toEqual([...NOT_QUERIES].sort());
+    expect(Object.keys(CALLS).filter((name) => !storeFunctions[name])).toEqual([]);
   });
 
   test('bind each parameter that they use, and no more than SQL Server takes', () => {

@@ -1,6 +1,9 @@
 // One line for each function of src/store/*.ts that queries: the arguments after the session, once for each shape of SQL.
 import * as hits from '../../src/store/mail-hits.js';
+import { sessionOver } from '../../src/store/mssql/session.js';
+import { troubledInView } from '../../src/store/run-log-view.js';
 import { EVENT_COLUMNS, RECORD_COLUMNS } from '../../src/store/sets.js';
+import { troubledInLog } from '../../src/store/troubled-runs.js';
 
 export const sampleOf = (columns) =>
   Object.fromEntries(Object.entries(columns).map(([name, type]) => [name, type.endsWith('int') ? 1 : 'a']));
@@ -19,6 +22,10 @@ const CONDITIONS = [
   hits.waiting(1, ['SYS'], 3),
   hits.refused(1, 'bounced'),
 ];
+const TROUBLED = [
+  troubledInLog({ failedSince: 1, hungBefore: 1 }),
+  troubledInView({ engine: 'mssql', own: sessionOver() }, '[dbo].[runs]', { failedSince: TIME, hungBefore: TIME }),
+];
 const FILTERS = [
   {},
   { id: 1, refno: 1n, refnoGroup: 1n, refnoTemplate: 1n, prx: 'a', login: 'a' },
@@ -30,13 +37,14 @@ const FILTERS = [
 export const NOT_QUERIES = [
   ...['dead', 'stale', 'orphanLock', 'repeating', 'waiting', 'refused'],
   ...['asText', 'selectRow', 'namesOf', 'chunks', 'inChunks', 'kyselyOver', 'freshStanding', 'TaskRows'],
+  ...['troubledIn', 'troubledInLog', 'troubledInView'],
   ...['openStore', 'migrationScripts', 'pendingScripts', 'requireSchema'],
 ];
 
 export const CALLS = {
   insertAlert: [[{}, 1]],
   readAlert: [[1]],
-  readNextAlert: [[1]],
+  readOldestAlerts: [[]],
   countFailingAlerts: [[]],
   postponeAlert: [[{ id: 1, dueAt: 1, failures: 1 }]],
   deleteAlert: [[1]],
@@ -94,7 +102,9 @@ export const CALLS = {
   readLastNotice: [['a']],
   trimResults: [[1, 5]],
 
-  readTroubledViewRuns: [['[dbo].[runs]', TIME, TIME]],
+  countTroubled: TROUBLED.map((runs) => [runs]),
+  readNewestTroubled: TROUBLED.map((runs) => [runs, 5]),
+  readTroubledKeys: TROUBLED.map((runs) => [runs]),
   readLastViewStart: [['[dbo].[runs]', 'a']],
 
   insertRun: [[{ source: 'a', method: 'a', startedAt: 1 }]],
@@ -103,7 +113,6 @@ export const CALLS = {
   listRuns: [{}, { method: 'a', source: 'a', status: 'NG' }].map((filter) => [filter, 9, 5]),
   readOwnOpenRuns: [[]],
   readLastRun: [['a'], ['a', 'OK']],
-  readTroubledRuns: [[1, 1]],
   trimRuns: [[1, 5]],
 
   readSchedules: [[], ['rule']],
