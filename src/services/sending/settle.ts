@@ -22,7 +22,11 @@ function applyOutcome(fates: Fate[], { accepted, refused, failure }: Outcome): F
   // A failure of the whole message is not laid to its recipients.
   const rest = failure && { reply: failure.reply };
   // A webhook may have told of a recipient before the send was recorded.
-  return fates.map((fate) => (fate.status === 'pending' ? { ...fate, ...(replies.get(keyOf(fate)) ?? rest) } : fate));
+  return fates.map((fate) => {
+    const answer = replies.get(keyOf(fate));
+    const isOpen = fate.status === 'pending' || (fate.status === 'refused' && answer?.status === 'sent');
+    return isOpen ? { ...fate, ...(answer ?? rest) } : fate;
+  });
 }
 
 /** A send that outlived its lease. Its failures no longer count, but whoever it served has been served. */
