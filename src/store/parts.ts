@@ -46,8 +46,8 @@ export async function readBlob({ db }: Session, hash: string): Promise<Buffer | 
   return (await db.selectFrom('outbox_blob').select('content').where('hash', '=', hash).executeTakeFirst())?.content;
 }
 
-/** Deletes up to `limit` contents that no message refers to any more, and returns how many. */
-export async function deleteUnusedBlobs(tx: Transaction, limit: number): Promise<number> {
+/** Deletes up to `limit` contents, from a hash on, that no message refers to any more. Returns their hashes. */
+export async function deleteUnusedBlobs(tx: Transaction, after: string, limit: number): Promise<string[]> {
   await tx.lockAttachments();
   const unused = await tx.db
     .selectFrom('outbox_blob as b')
@@ -55,12 +55,11 @@ export async function deleteUnusedBlobs(tx: Transaction, limit: number): Promise
     .where(({ not, exists, selectFrom }) =>
       not(exists(selectFrom('outbox_part as p').select('p.sendId').whereRef('p.blobHash', '=', 'b.hash'))),
     )
+    .where('b.hash', '>', after)
     .orderBy('b.hash')
     .limit(limit)
     .execute();
-  await inChunks(
-    unused.map((blob) => blob.hash),
-    (chunk) => tx.db.deleteFrom('outbox_blob').where('hash', 'in', chunk).execute(),
-  );
-  return unused.length;
+  const hashes = unused.map((blob) => blob.hash);
+  await inChunks(hashes, (chunk) => tx.db.deleteFrom('outbox_blob').where('hash', 'in', chunk).execute());
+  return hashes;
 }

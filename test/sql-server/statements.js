@@ -83,7 +83,7 @@ export const CALLS = {
   deleteParts: [[IDS, ['a']]],
   storeBlobs: [[new Map([['new', Buffer.from('a')]])]],
   readBlob: [['a']],
-  deleteUnusedBlobs: [[5]],
+  deleteUnusedBlobs: [['', 5]],
 
   readDue: [[{ ...EXPECTED, limit: 5 }], [{ ...EXPECTED, limit: 5, leastTriedFirst: true }]],
   hasDue: [['SYS', 1]],

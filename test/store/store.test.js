@@ -214,7 +214,7 @@ describe.each(ENGINES)('the store on %s', (engine) => {
     for (let count = 0; count < 2; count++) await store.write((tx) => storeBlobs(tx, blobs));
     await store.write((tx) => insertParts(tx, [{ sendId: 1, seq: 0, kind: 'attachment', blobHash: 'used' }]));
     expect(await readBlob(store.own, 'unused')).toEqual(Buffer.alloc(0));
-    expect(await store.locked((tx) => deleteUnusedBlobs(tx, 10))).toBe(1);
+    expect(await store.locked((tx) => deleteUnusedBlobs(tx, '', 10))).toEqual(['unused']);
     expect([await readBlob(store.own, 'used'), await readBlob(store.own, 'unused')]).toEqual([
       blobs.get('used'),
       undefined,

@@ -37,11 +37,11 @@ export async function runArchive(
 ): Promise<TaskResult> {
   const { olderThanDays, purgeAfterDays } = readArchiveParams(params);
   const zone = await store.zone(config.timezone);
-  const step = async (work: Work<number>): Promise<number> => {
+  const step = async <T>(work: Work<T>): Promise<T> => {
     signal.throwIfAborted();
-    const count = await store.locked(work);
+    const result = await store.locked(work);
     await sleep(2); // Lets other processes take the lock.
-    return count;
+    return result;
   };
   const walk = async (
     table: '_send' | 'outbox_archive',
@@ -74,6 +74,9 @@ export async function runArchive(
       return result.purged;
     });
   }
-  while (await step((tx) => deleteUnusedBlobs(tx, 20)));
+  for (let after: string | undefined = ''; after !== undefined; ) {
+    const from: string = after;
+    after = (await step((tx) => deleteUnusedBlobs(tx, from, 20))).at(-1);
+  }
   return { columns: ['archived', 'purged'], rows: archived || purged ? [[archived, purged]] : [] };
 }
