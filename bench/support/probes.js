@@ -2,7 +2,7 @@ import { sleep } from '../../test/support/net.js';
 import { httpClient } from './load.js';
 import { interleave, median, milliseconds } from './measure.js';
 
-const A_ROUND = { calls: 50, milliseconds: 250 };
+const A_ROUND = { calls: 200, milliseconds: 250 };
 const SCRAPE_EVERY = 20;
 
 /** Each side's median time for a call, in milliseconds. A slow call is made fewer times. */

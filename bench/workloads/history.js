@@ -67,7 +67,7 @@ async function operatorsCalls(product, options) {
   const time = async (call) => (await timeCalls([product], options.rounds, call))[0];
 
   // By default this outlasts the time for which health keeps its figures, so that reading them afresh is counted.
-  const scrapes = await scrapeHealth(product, () => sleep(Math.min(shareOf(options, 1), 30_000)));
+  const scrapes = await scrapeHealth(product, () => sleep(Math.min(shareOf(options, 1.25), 30_000)));
   add('`/health`, median', median(scrapes));
   add('`/health`, 99th percentile', percentile(scrapes, 0.99), 20);
   add('`/health`, slowest', Math.max(...scrapes));

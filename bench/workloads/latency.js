@@ -24,7 +24,7 @@ export async function latency(options) {
   const { seed, rounds } = options;
   const contenders = await startContenders(options, recordingSink);
   const samples = await interleave(contenders, rounds, async (contender, { label, isWarmUp }) => {
-    const messages = makeMessages({ seed, label, count: shareOf(options, isWarmUp ? 0.1 : 0.01) });
+    const messages = makeMessages({ seed, label, count: shareOf(options, isWarmUp ? 0.125 : 0.0125) });
     return isWarmUp ? deliver(contender, messages) : oneAtATime(contender, messages, randomFrom(`${seed} ${label}`));
   });
   const row = (what, summarise) => ({
