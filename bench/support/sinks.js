@@ -14,13 +14,18 @@ export async function countingSink() {
   const port = await freePort();
   const user = process.getuid() === 0 ? ['-u', 'nobody'] : [];
   const program = await startProgram(SMTP_SINK, [...user, '-c', `127.0.0.1:${port}`, '1024'], { port });
+  const resume = () => program.signal('SIGCONT');
   let expected = 0;
   const arrived = () => Number(/mesg=(\d+)\r[^\r]*$/.exec(program.tail(100))?.[1] ?? 0);
   return {
     port,
     arrived,
-    stall: () => program.signal('SIGSTOP'),
-    resume: () => program.signal('SIGCONT'),
+    resume,
+    stall() {
+      program.signal('SIGSTOP');
+      // A send under way would keep the product from stopping.
+      owned({ close: resume });
+    },
     confirm(messages) {
       expected += messages.length;
       if (arrived() !== expected) throw new Error(`${expected} messages were sent and ${arrived()} arrived`);

@@ -71,8 +71,6 @@ export async function backlog(options) {
   const enqueue = await timeEnqueue(products, options);
   const health = await timeCalls(products, rounds, ({ http }) => http.get('/health'));
   const memory = products[1].program.peakMegabytes();
-  // A send under way keeps the product from stopping.
-  for (const { sink } of products) sink.resume();
 
   const against = (size, what) => `${counted(rows)} waiting against ${counted(size)}: ${what}`;
   return [
