@@ -14,7 +14,7 @@ export async function setUpExampleDay() {
     'orders@old.example.com': '550 5.1.2 Domain not found',
   });
   const accounts = { NEWS: { from: 'news@example.com', capture: true } };
-  const world = await setUpConsole({ smtp: { script }, config: { accounts } });
+  const world = await setUpConsole({ smtp: { script }, account: { from: 'erp@example.com' }, config: { accounts } });
   const { api, database } = world;
 
   const total = SENT_BY_HOUR.reduce((sum, count) => sum + count);

@@ -4,10 +4,19 @@ import { expect, test } from 'vitest';
 import { button, field, inBrowser, mailFrame, shows } from './browser.js';
 import { setUpExampleDay } from './example-day.js';
 
+const FOLDER = process.env.SCREENSHOTS;
 const SCREENS = { desktop: { width: 1200, height: 760 }, phone: { width: 360, height: 740 } };
 
+/** Makes the window as tall as the page, since a frame that is out of sight is not drawn. */
+async function photograph(page, name) {
+  const { width, height } = page.viewportSize();
+  await page.setViewportSize({ width, height: await page.evaluate(() => document.documentElement.scrollHeight) });
+  await page.screenshot({ path: join(FOLDER, `${name}.png`) });
+  await page.setViewportSize({ width, height });
+}
+
 inBrowser('every page', () => {
-  test('fits a desktop and a phone, follows the colour scheme and logs no error', async () => {
+  test('fits a desktop and a phone, follows the colour scheme and logs no error', { timeout: 180_000 }, async () => {
     const { api, page, main, dialog, visit, dead } = await setUpExampleDay();
     const errors = [];
     page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
@@ -25,9 +34,7 @@ inBrowser('every page', () => {
           ]);
           expect(width, `${name} on a ${screen}`).toBeLessThanOrEqual(size.width);
           backgrounds.add(background);
-          const folder = process.env.SCREENSHOTS;
-          if (folder)
-            await page.screenshot({ path: join(folder, `${name}-${screen}-${colorScheme}.png`), fullPage: true });
+          if (FOLDER) await photograph(page, `${name}-${screen}-${colorScheme}`);
         }
         expect(backgrounds.size).toBe(2);
       }

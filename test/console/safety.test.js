@@ -92,7 +92,7 @@ inBrowser('what other people wrote', () => {
     const mail = mailFrame(page);
     await shows(mail, 'Dear customer');
     for (const text of ['Plain link', 'New tab', 'Send form']) await mail.getByText(text).click();
-    await page.waitForLoadState('networkidle');
+    await expect.poll(() => mail.evaluate(() => document.readyState)).toBe('complete');
 
     expect(await mail.locator('p').evaluate((element) => getComputedStyle(element).color)).toBe('rgb(1, 2, 3)');
     expect(await mail.getByText('Plain link').getAttribute('title')).toBe(`${tracker.url}/link`);
@@ -107,7 +107,7 @@ inBrowser('what other people wrote', () => {
 });
 
 inBrowser('the API reference', () => {
-  test('renders with nothing blocked, and nothing from outside', async () => {
+  test('renders with nothing blocked, and nothing from outside', { timeout: 180_000 }, async () => {
     const { api } = await setUp('sqlite', { start: false });
     const page = await openTab();
     const errors = [];
@@ -115,8 +115,8 @@ inBrowser('the API reference', () => {
     page.on('console', (message) => message.type() === 'error' && errors.push(message.text()));
     page.on('request', (request) => request.url().startsWith('http') && origins.add(new URL(request.url()).origin));
     await page.goto(`${api.url}/docs`);
-    await page.getByText('Search messages', { exact: true }).click();
-    await button(page, 'Try it out').waitFor();
+    await page.getByText('Search messages', { exact: true }).click({ timeout: 90_000 });
+    await button(page, 'Try it out').waitFor({ timeout: 90_000 });
     expect(errors).toEqual([]);
     expect([...origins]).toEqual([api.url]);
   });

@@ -5,8 +5,9 @@ import { button, field, fill, inBrowser, link, rows, setUpConsole, shows } from 
 inBrowser('the search', () => {
   test('is kept in the URL, through a reload and the Back button', async () => {
     const { api, page, main, visit } = await setUpConsole({ start: false });
-    await api.enqueue({ to: 'a+b@example.test', firma: 'A&B', subject: 'Wanted' });
-    await api.enqueue({ to: 'a+b@example.test', firma: 'OTHER', subject: 'Another company' });
+    const sendAt = new Date(Date.now() + 3_600_000).toISOString();
+    await api.enqueue({ to: 'a+b@example.test', firma: 'A&B', subject: 'Wanted', sendAt });
+    await api.enqueue({ to: 'a+b@example.test', firma: 'OTHER', subject: 'Another company', sendAt });
     await visit('/messages');
     await fill(page, { Recipient: 'a+b@', Company: 'A&B', From: '2020-01-01' });
     await field(page, 'State').selectOption('Queued');

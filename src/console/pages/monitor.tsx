@@ -9,7 +9,7 @@ import { Empty, Loaded, Outcome } from '../parts/feedback.js';
 import { Check, Form, Input, Select, Submit, type Values } from '../parts/form.js';
 import { Card, Page } from '../parts/page.js';
 import { PagedTable, Table } from '../parts/table.js';
-import { Badge, Facts, reply, time } from '../parts/values.js';
+import { Badge, reply, time } from '../parts/values.js';
 import { links } from '../route.js';
 import { adviceOn, findRule, reasonText, thresholdLabel } from './rules.js';
 
@@ -52,7 +52,11 @@ function Settings({ rule, url, onSaved }: { rule: Rule; url: string; onSaved(): 
 
 const Hits = ({ evaluation: { hits, total } }: { evaluation: Evaluation }) => (
   <Card title="Hits now" actions={total > hits.length && <small>{`${hits.length} of ${number(total)}`}</small>}>
-    <Facts of={Object.fromEntries(hits.map(({ condition }) => [words(condition), adviceOn(condition)]))} />
+    {[...new Set(hits.map((hit) => hit.condition))].map((condition) => (
+      <p key={condition} class="muted">
+        {words(condition)}: {adviceOn(condition)}
+      </p>
+    ))}
     <Table
       label="Hits"
       rows={hits}

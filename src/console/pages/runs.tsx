@@ -25,14 +25,6 @@ function CloseRun({ run, onDone, onClose }: { run: Run; onDone(): void; onClose(
 }
 
 function RunTable({ filter, onEnd }: { filter: Query; onEnd(run: Run): void }) {
-  const took = (run: Run) =>
-    run.endedAt ? (
-      <span class="whole">{duration((Date.parse(run.endedAt) - Date.parse(run.startedAt)) / 1000)}</span>
-    ) : (
-      <button type="button" onClick={() => onEnd(run)}>
-        End run…
-      </button>
-    );
   return (
     <PagedTable
       label="Runs"
@@ -48,8 +40,15 @@ function RunTable({ filter, onEnd }: { filter: Query; onEnd(run: Run): void }) {
         ),
         Source: ({ source }) => source,
         Started: ({ startedAt }) => time(startedAt),
-        Took: took,
+        Took: ({ startedAt, endedAt }) =>
+          endedAt && <span class="whole">{duration((Date.parse(endedAt) - Date.parse(startedAt)) / 1000)}</span>,
         Error: ({ error }) => reply(error),
+        Actions: (run) =>
+          !run.endedAt && (
+            <button type="button" onClick={() => onEnd(run)}>
+              End run…
+            </button>
+          ),
       }}
     />
   );

@@ -27,6 +27,7 @@ export function SignIn({ revoked }: { revoked?: boolean }) {
           pattern="[ -~]+"
           title="A key has only ASCII characters."
           required
+          autofocus
         />
         {error && <Failure error={error} />}
         <Submit busy={action.busy}>Sign in</Submit>

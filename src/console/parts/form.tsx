@@ -48,7 +48,7 @@ interface InputProps extends ControlProps {
   type?: 'text' | 'password' | 'date' | 'number';
   pattern?: string;
   title?: string;
-  placeholder?: string;
+  autofocus?: boolean;
 }
 
 export const Input = ({ label, hint, type = 'text', ...rest }: InputProps) => (
