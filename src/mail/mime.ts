@@ -1,9 +1,10 @@
 import { buffer } from 'node:stream/consumers';
 import DKIM from 'nodemailer/lib/dkim';
 import MailComposer, { type MailComposerOptions } from 'nodemailer/lib/mail-composer';
-import { detectMimeType, encodeWord } from 'nodemailer/lib/mime-funcs';
-import type MimeNode from 'nodemailer/lib/mime-node';
+import { detectMimeType, encodeWord, foldLines } from 'nodemailer/lib/mime-funcs';
+import MimeNode, { type MimeNodeHeaderValue } from 'nodemailer/lib/mime-node';
 import type { Address } from './addresses.js';
+import { encodedLength, writeBase64 } from './base64.js';
 import type { DkimKey } from './transport.js';
 
 export interface Attachment {
@@ -69,35 +70,52 @@ function piecesOf(node: MimeNode): Piece[] {
   return [head, ...parts, `\r\n--${node.boundary}--\r\n`];
 }
 
-const LINE = 76;
-const BYTES_A_LINE = 57;
-const BYTES_A_STEP = BYTES_A_LINE * 1024;
+const STAND_INS = { html: Buffer.from('html'), text: Buffer.from('text') };
+const plainLayouts = new Map<string, Piece[]>();
 
-const encodedLength = (bytes: number): number =>
-  Math.ceil(bytes / 3) * 4 + Math.max(Math.ceil(bytes / BYTES_A_LINE) - 1, 0) * 2;
-
-/** Encodes in steps and folds in place, so that a large file is never held as a string. */
-function writeBase64(content: Buffer, target: Buffer, start: number): number {
-  let at = start;
-  for (let from = 0; from < content.length; from += BYTES_A_STEP) {
-    const step = Math.min(BYTES_A_STEP, content.length - from);
-    if (from) at += target.write('\r\n', at, 'latin1');
-    const length = target.write(content.toString('base64', from, from + step), at, 'latin1');
-    for (let line = Math.ceil(length / LINE) - 1; line > 0; line--) {
-      const to = at + line * (LINE + 2);
-      target.copyWithin(to, at + line * LINE, at + Math.min((line + 1) * LINE, length));
-      target[to - 2] = 13;
-      target[to - 1] = 10;
-    }
-    at += encodedLength(step);
-  }
-  return at;
+/** What follows the Date header, with stand-ins for the bodies. Without attachments there are only three such layouts. */
+function layoutOf(options: MailComposerOptions): Piece[] {
+  const shape = options.attachments?.length ? undefined : `${Boolean(options.html)} ${Boolean(options.text)}`;
+  const known = shape && plainLayouts.get(shape);
+  if (known) return known;
+  const bodies = { html: options.html && STAND_INS.html, text: options.text && STAND_INS.text };
+  const [head, ...rest] = piecesOf(new MailComposer({ ...options, ...bodies }).compile());
+  const layout = [String(head).replace(/^.*\r\nDate: .*?\r\n/s, ''), ...rest];
+  if (typeof layout.at(-1) !== 'string') layout.push('\r\n');
+  if (shape) plainLayouts.set(shape, layout);
+  return layout;
 }
 
-/** The bytes that nodemailer's `build()` gives, without its stream pipeline, which costs several times the rest. */
+const encoder = new MimeNode(false, { textEncoding: 'base64' });
+const fromHeaders = new WeakMap<Address, string>();
+
+function header(name: string, value: MimeNodeHeaderValue): string {
+  const encoded = encoder.encodeHeaderValue(name, value);
+  return encoded.trim() && `${foldLines(`${name}: ${encoded}`, 76)}\r\n`;
+}
+
+/** The headers up to Date, in nodemailer's order and by its encoder. An account's From is encoded once. */
+function headOf({ headers = {}, from, to, cc, replyTo, messageId, date }: Mail, subject: string | undefined): string {
+  if (!fromHeaders.has(from)) fromHeaders.set(from, header('From', from));
+  const addresses = (name: string, list: Address[]): string => (list.length ? header(name, list) : '');
+  return [
+    ...Object.entries(headers).map(([name, value]) => header(name, value)),
+    fromHeaders.get(from),
+    addresses('To', to),
+    addresses('Cc', cc),
+    addresses('Reply-To', replyTo),
+    header('Subject', subject),
+    header('Message-ID', messageId),
+    header('Date', date),
+  ].join('');
+}
+
+/** The bytes that nodemailer's `build()` gives, without its stream pipeline or the work that all mail has in common. */
 export function writeMime(mail: Mail): Buffer {
-  const pieces = piecesOf(new MailComposer(composerOptions(mail)).compile());
-  if (typeof pieces.at(-1) !== 'string') pieces.push('\r\n');
+  const options = composerOptions(mail);
+  const filled = (piece: Piece): Piece =>
+    (piece === STAND_INS.html ? options.html : piece === STAND_INS.text ? options.text : piece) as Piece;
+  const pieces = [headOf(mail, options.subject), ...layoutOf(options).map(filled)];
   const sizeOf = (piece: Piece): number =>
     typeof piece === 'string' ? Buffer.byteLength(piece) : encodedLength(piece.length);
   const message = Buffer.allocUnsafe(pieces.reduce((size, piece) => size + sizeOf(piece), 0));

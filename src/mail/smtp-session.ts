@@ -85,6 +85,10 @@ export class SmtpSession {
         // A process that was frozen past its lease must not send what may since have been cancelled.
         if (Date.now() > deadline) return this.cutOff();
         contentBegan = true;
+        // The message and its final dot then leave in one write.
+        const socket = this.smtp._socket || undefined;
+        socket?.cork();
+        setImmediate(() => socket?.uncork());
         content.push(message);
         content.push(null);
       },
