@@ -44,6 +44,7 @@ const PROBLEMS: Record<number, string> = {
   403: 'The key may not do this.',
   404: 'Not found, or not for this key to see.',
   406: 'A signature that was used for another event.',
+  408: 'The upload stalled while others waited for its room.',
   409: 'The wrong state, or a reused idempotency key.',
   413: 'Past a size limit.',
   503: 'The database is away, or the service is full. Retry after Retry-After, with the same idempotency key.',
@@ -109,6 +110,11 @@ export async function describeRoutes(api: Api): Promise<void> {
       return { ...rest, paths: hoist(paths, schemas), components: { ...components, schemas } } as never;
     },
   });
-  await api.register(swaggerUi, { routePrefix: '/docs', staticCSP: true, theme: { title: 'ERP Outbox API' } });
+  await api.register(swaggerUi, {
+    routePrefix: '/docs',
+    staticCSP:
+      "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'self'; object-src 'none'; frame-ancestors 'none'",
+    theme: { title: 'ERP Outbox API' },
+  });
   api.get('/openapi.json', { config: PUBLIC }, async () => api.swagger());
 }
