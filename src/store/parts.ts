@@ -43,7 +43,10 @@ export async function storeBlobs(tx: Transaction, blobs: Map<string, Buffer>): P
 }
 
 export async function readBlob({ db }: Session, hash: string): Promise<Buffer | undefined> {
-  return (await db.selectFrom('outbox_blob').select('content').where('hash', '=', hash).executeTakeFirst())?.content;
+  const { content } =
+    (await db.selectFrom('outbox_blob').select('content').where('hash', '=', hash).executeTakeFirst()) ?? {};
+  // What comes from another thread is a plain Uint8Array.
+  return content && Buffer.from(content.buffer, content.byteOffset, content.length);
 }
 
 /** Deletes up to `limit` contents, from a hash on, that no message refers to any more. Returns their hashes. */

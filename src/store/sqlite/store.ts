@@ -6,6 +6,7 @@ import { reasonOf, SetupError } from '../../errors.js';
 import { packageFile } from '../../package-files.js';
 import type { SendTableShape, Store, TaskResult } from '../store.js';
 import { SqliteConnection } from './connection.js';
+import { SqliteReader } from './reader.js';
 import type { TaskAnswer, TaskRequest } from './task-process.js';
 import { SqliteWriter } from './writer.js';
 
@@ -45,7 +46,7 @@ function versionOn({ database }: SqliteConnection): number {
   return Number(database.prepare(`select value from outbox_meta where name = 'schema'`).pluck().get() ?? 0);
 }
 
-function connect(dataDir: string, path: string): { writing: SqliteConnection; reading: SqliteConnection } {
+function connect(dataDir: string, path: string): SqliteConnection {
   try {
     mkdirSync(dataDir, { recursive: true, mode: 0o700 });
     const writing = new SqliteConnection(path);
@@ -54,7 +55,7 @@ function connect(dataDir: string, path: string): { writing: SqliteConnection; re
     writing.database.pragma('temp_store = MEMORY');
     writing.database.pragma('journal_size_limit = 67108864');
     writing.database.pragma('busy_timeout = 0');
-    return { writing, reading: new SqliteConnection(path) };
+    return writing;
   } catch (error) {
     throw new SetupError(`Cannot open ${path}: ${reasonOf(error)}`);
   }
@@ -62,12 +63,13 @@ function connect(dataDir: string, path: string): { writing: SqliteConnection; re
 
 export function openSqlite(dataDir: string): Store {
   const path = join(dataDir, 'outbox.db');
-  const { writing, reading } = connect(dataDir, path);
+  const writing = connect(dataDir, path);
+  const [reader, own] = [new SqliteReader(path), new SqliteReader(path)];
   const writer = new SqliteWriter(writing);
   return {
     engine: 'sqlite',
-    reader: reading.session,
-    own: reading.session,
+    reader: reader.session,
+    own: own.session,
     write: (work) => writer.run(work),
     locked: (work) => writer.run(work),
 
@@ -77,8 +79,8 @@ export function openSqlite(dataDir: string): Store {
         for (const script of scripts.slice(from)) writing.database.exec(script);
         return scripts.slice(from).map((_, index) => from + index + 1);
       }),
-    schemaVersion: async () => versionOn(reading),
-    describeSendTable: async () => describeSendTable(reading),
+    schemaVersion: async () => versionOn(writing),
+    describeSendTable: async () => describeSendTable(writing),
     checkSetup: async () => ({ failures: [], warnings: [] }),
     asStored: async (text) => ({ text, length: [...text].length }),
     hasCodePage: false,
@@ -91,8 +93,7 @@ export function openSqlite(dataDir: string): Store {
     },
 
     async close() {
-      await writer.idle();
-      reading.database.close();
+      await Promise.all([writer.idle(), reader.close(), own.close()]);
       writing.database.close();
     },
   };

@@ -1,7 +1,8 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../time.js';
 import type { Transaction, Work } from '../store.js';
-import { isBusy, type SqliteConnection, translate } from './connection.js';
+import type { SqliteConnection } from './connection.js';
+import { isBusy, sessionOver, translate } from './session.js';
 import { sqliteSets } from './sets.js';
 
 const LOCK_PATIENCE = 5 * SECOND;
@@ -19,7 +20,8 @@ export class SqliteWriter {
   private readonly tx: Transaction;
 
   constructor(private readonly connection: SqliteConnection) {
-    this.tx = { ...connection.session, ...sqliteSets(connection), lockAttachments: async () => {} };
+    const session = sessionOver(async ({ sql, parameters }) => connection.execute(sql, parameters));
+    this.tx = { ...session, ...sqliteSets(connection), lockAttachments: async () => {} };
   }
 
   run<T>(work: Work<T>): Promise<T> {

@@ -1,0 +1,23 @@
+import { parentPort, workerData } from 'node:worker_threads';
+import { SqliteConnection } from './connection.js';
+
+export type Question = [text: string, parameters: readonly unknown[]];
+export type Answer = { rows: unknown[] } | { message: string; code?: string };
+
+let connection: SqliteConnection | undefined;
+
+parentPort?.on('message', (question: Question | 'close') => {
+  if (question === 'close') {
+    connection?.database.close();
+    return parentPort?.close();
+  }
+  let answer: Answer;
+  try {
+    connection ??= new SqliteConnection(workerData);
+    answer = connection.execute(...question);
+  } catch (error) {
+    const { message, code } = error as Error & { code?: string };
+    answer = { message, code };
+  }
+  parentPort?.postMessage(answer);
+});

@@ -1,0 +1,31 @@
+import { SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from 'kysely';
+import { reasonOf, StoreUnavailable } from '../../errors.js';
+import { type Execute, kyselyOver } from '../kysely.js';
+import type { Session, Syntax } from '../store.js';
+
+const syntax: Syntax = {
+  timeText: (column) => sql`cast(${sql.ref(column)} as text)`,
+  timeValue: (iso) => sql`${iso.replace('T', ' ')}`,
+};
+
+const codeOf = (error: unknown): string => String((error as { code?: unknown } | null)?.code);
+
+export const isBusy = (error: unknown): boolean => codeOf(error).startsWith('SQLITE_BUSY');
+
+export function translate(error: unknown): unknown {
+  const away = /^SQLITE_(BUSY|LOCKED|FULL|IOERR|CANTOPEN|READONLY|PROTOCOL)/.test(codeOf(error));
+  return away ? new StoreUnavailable(reasonOf(error)) : error;
+}
+
+/** There is one writer at a time, and readers see a snapshot, so no row is ever locked. */
+export function sessionOver(execute: Execute): Session {
+  const db = kyselyOver(
+    {
+      createAdapter: () => new SqliteAdapter(),
+      createQueryCompiler: () => new SqliteQueryCompiler(),
+      createIntrospector: (kysely) => new SqliteIntrospector(kysely),
+    },
+    execute,
+  );
+  return { db, unlocked: db, uncommitted: db, syntax };
+}
