@@ -234,21 +234,22 @@ export interface Group {
 const ALIKE = ['state', 'account', 'partial', 'bounced', 'acknowledged', 'diverted', 'scheduled'] as const;
 
 /** One statement over both tables, so that a row being archived is counted once. */
-export function countMessages(
-  session: Session,
-  filter: Filter,
-  now: number,
-  { withArchive = true } = {},
-): Promise<Group[]> {
+export function countMessages(session: Session, filter: Filter, now: number): Promise<Group[]> {
   const from = (source: Source) =>
     joined(session, source)
       .select([STATE.as('state'), 'm.account', 'm.partial', 'm.bounced', 'm.acknowledged', 'm.diverted', 'm.sentAt'])
       .select(sql<Flag>`case when m.state = 'N' and m.dueAt > ${now} then 1 else 0 end`.as('scheduled'))
       .where(conditions(session, filter));
   return session.db
-    .selectFrom((withArchive ? from('_send').unionAll(from('outbox_archive')) : from('_send')).as('found'))
+    .selectFrom(from('_send').unionAll(from('outbox_archive')).as('found'))
     .select(ALIKE)
     .select(({ fn }) => [fn.countAll<number>().as('total'), fn.max<number | null>('sentAt').as('lastSentAt')])
     .groupBy(ALIKE)
     .execute();
+}
+
+/** How many rows of `_send` match. */
+export async function countMatching(session: Session, filter: Filter): Promise<number> {
+  const matching = joined(session, '_send').where(conditions(session, filter));
+  return (await matching.select(({ fn }) => fn.countAll<number>().as('total')).executeTakeFirstOrThrow()).total;
 }

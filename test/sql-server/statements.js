@@ -122,7 +122,8 @@ export const CALLS = {
   disableSchedules: [[]],
 
   findMessages: FILTERS.flatMap((filter) => ['whole', 'start', 'none'].map((body) => [filter, { limit: 5, body }])),
-  countMessages: FILTERS.flatMap((filter) => [true, false].map((withArchive) => [filter, 1, { withArchive }])),
+  countMessages: FILTERS.map((filter) => [filter, 1]),
+  countMatching: FILTERS.map((filter) => [filter]),
 
   readSendRows: ['whole', 'start', 'none'].map((body) => [IDS, body]),
   confirmDeleted: [[IDS]],

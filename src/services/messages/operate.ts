@@ -2,7 +2,7 @@
 import { invalid, Problem } from '../../errors.js';
 import { deleteParts, insertParts, readParts } from '../../store/parts.js';
 import { type Change, saveChanges } from '../../store/records.js';
-import { countMessages, type Filter, findMessages } from '../../store/search.js';
+import { countMatching, type Filter, findMessages } from '../../store/search.js';
 import { correctSendRows, readSendRows } from '../../store/send-rows.js';
 import type { Transaction } from '../../store/store.js';
 import type { MessageRecord, State } from '../../store/tables.js';
@@ -168,11 +168,7 @@ export async function operateOnMany(
     ...(action !== 'cancel' && { acknowledged: false }),
     ...(action === 'requeue' && { unexpiredAt: now }),
   };
-  if (dryRun)
-    return (await countMessages(reader, filter, now, { withArchive: false })).reduce(
-      (sum, group) => sum + group.total,
-      0,
-    );
+  if (dryRun) return countMatching(reader, filter);
 
   // A waiting message may fail, or a failed one die, between the search and the change.
   const admit = (record: MessageRecord): boolean =>
