@@ -6,7 +6,7 @@ import { owned, prepare } from '../support/harness.js';
 import { until } from '../support/net.js';
 import { findProgram } from '../support/programs.js';
 import { prepareRedis } from '../support/redis.js';
-import { runsOf, SLOW_QUERY, setUpIdle } from '../support/watching.js';
+import { holdSlowQuery, runsOf, SLOW_QUERY, setUpIdle } from '../support/watching.js';
 
 const quick = { sql: 'select 1 as one' };
 const MIDNIGHT = Date.parse('2027-06-01T00:00:00Z');
@@ -37,7 +37,8 @@ describe.each(ENGINES)('due times on %s', (engine) => {
   });
 
   test('a run never starts beside the previous one, which it follows instead', async () => {
-    const { api, app, core } = await setUpIdle(engine, { config });
+    const { api, app, core, database } = await setUpIdle(engine, { config });
+    await holdSlowQuery({ database });
     await putSchedule(core, 'job', { cron: '0 * * * *', task: 'slow' }, MIDNIGHT);
     expect(await app.tasks.startIfDue('job', MIDNIGHT + HOUR)).toBeDefined();
     expect(await app.tasks.startIfDue('job', MIDNIGHT + 2 * HOUR)).toBeUndefined();

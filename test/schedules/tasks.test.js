@@ -6,7 +6,7 @@ import { DAY, SECOND } from '../../src/time.js';
 import { ENGINES } from '../support/database.js';
 import { owned, setUp } from '../support/harness.js';
 import { until } from '../support/net.js';
-import { runOnce, runsOf, SLOW_QUERY, setUpIdle } from '../support/watching.js';
+import { holdSlowQuery, runOnce, runsOf, SLOW_QUERY, setUpIdle } from '../support/watching.js';
 
 const quick = { sql: 'select 1 as one' };
 
@@ -36,6 +36,7 @@ describe.each(ENGINES)('tasks on %s', (engine) => {
       slow: { ...slow, timeoutSeconds: 0.5 },
     };
     const world = await setUpIdle(engine, { config: { tasks } });
+    await holdSlowQuery(world);
     for (const [task, error] of [
       ['procedure', /NOT_DEPLOYED/i],
       ['table', /not_created/],
@@ -61,6 +62,7 @@ describe.each(ENGINES)('tasks on %s', (engine) => {
 
   test('mail flows beside a slow task, and stopping the service ends the run as NG', async () => {
     const { api, close, database } = await setUp(engine, { config: { tasks: { slow } } });
+    await holdSlowQuery({ database });
     await api.ok(api.put('/v1/schedules/slow', { cron: '0 0 1 1 *', task: 'slow' }));
     await api.ok(api.post('/v1/schedules/slow/run'), 202);
     await api.reaches(await api.enqueue(), 'Y');
@@ -74,6 +76,7 @@ describe.each(ENGINES)('tasks on %s', (engine) => {
 
   test("a killed worker's run is closed as NG after 20 s of silence, and the schedule runs again", async () => {
     const world = await setUpIdle(engine, { config: { tasks: { slow, quick } } });
+    await holdSlowQuery(world);
     const worker = await world.spawn('all');
     await worker.api.ok(worker.api.put('/v1/schedules/job', { cron: '0 0 1 1 *', task: 'slow' }));
     await worker.api.ok(worker.api.post('/v1/schedules/job/run'), 202);

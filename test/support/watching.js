@@ -55,8 +55,18 @@ export async function runOnce({ api, app }, name, settings) {
   return (await runsOf(api, name))[0];
 }
 
-/** A query that outlasts a test, yet ends by itself on a server that cannot cancel it. */
+const takeLock = (owner) => `declare @name nvarchar(255) = N'slow in ' + db_name();
+  exec sp_getapplock @Resource = @name, @LockMode = 'Exclusive', @LockOwner = '${owner}', @LockTimeout = 120000`;
+
+/** A query that outlasts a test, once `holdSlowQuery` has been called. */
 export const SLOW_QUERY = {
   sqlite: 'with recursive c(n) as (select 1 union all select n + 1 from c where n < 3000000000) select max(n) from c',
-  mssql: 'declare @until datetime = dateadd(second, 8, getdate()); while getdate() < @until set @until = @until',
+  mssql: takeLock('Session'),
 };
+
+export async function holdSlowQuery({ database }) {
+  if (database.engine !== 'mssql') return;
+  const holder = await database.begin();
+  await owned({ close: holder.rollback });
+  await holder.query(takeLock('Transaction'));
+}
