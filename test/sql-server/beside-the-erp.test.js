@@ -1,8 +1,11 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { sql } from 'kysely';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { countRows, insertRow, insertRows, marksOf, NO_SQL_SERVER, sharedSetUp, updateRow } from '../support/erp.js';
 import { latch, prepare, setUp } from '../support/harness.js';
 import { until } from '../support/net.js';
+import { ROOT } from '../support/process.js';
 
 const SENT = { ach: '1', attempts: 1 };
 
@@ -44,6 +47,25 @@ describe.skipIf(NO_SQL_SERVER)('beside the ERP', () => {
     await database.query('drop trigger dbo.send_veto');
     await expect.poll(() => marksOf(database, vetoed)).toEqual(SENT);
     expect(smtp.messages).toHaveLength(3);
+  });
+
+  test('an INSTEAD OF trigger is warned of', async () => {
+    const { core, database } = await setUp('mssql', { start: false });
+    await database.query('create trigger dbo.send_swap on dbo._send instead of insert as select 1');
+    expect((await core.store.checkSetup()).warnings).toContainEqual(
+      expect.stringMatching(/^send_swap is an INSTEAD OF/),
+    );
+  });
+
+  test("the manual's statements run: they send a row, and cancel a dead one for going back", async () => {
+    const { app, database, smtp } = await setUpShared({ start: false });
+    const manual = readFileSync(join(ROOT, 'docs/sql-server.md'), 'utf8');
+    const dead = await insertRow(database, { EMAIL: 'nonsense' });
+    await app.work.once(Date.now());
+    for (const [, statement] of manual.matchAll(/```sql\n(.+?)```/gs)) await database.query(statement);
+    await app.work.once(Date.now());
+    expect(smtp.recipients()).toEqual(['ewa@example.com']);
+    expect(await marksOf(database, dead)).toMatchObject({ ach: 'X' });
   });
 
   test('a long transaction on one row stalls neither other mail nor health', async () => {

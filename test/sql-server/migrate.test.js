@@ -113,6 +113,14 @@ describe.skipIf(NO_SQL_SERVER)('migrating SQL Server', () => {
     expect(await countRows(database, OWN_TABLES)).toBe(0);
   });
 
+  test('says why the database refused it, and changes nothing', async () => {
+    const database = await owned(createDatabase('mssql'));
+    await database.query('create table dbo.outbox_user (other int)');
+    const { code, stderr } = await database.migrate();
+    expect([code, stderr.trim()]).toEqual([2, expect.stringMatching(/^.*refused the migration.*outbox_user.*$/)]);
+    expect(await countRows(database, OWN_TABLES)).toBe(1);
+  });
+
   test('a _send with a collation of its own, and NULL in ACH, works', async () => {
     const database = await erpDatabase('mssql', (table) =>
       table.replace(

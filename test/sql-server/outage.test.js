@@ -10,7 +10,7 @@ async function behindRelay(options) {
   const database = await migratedDatabase('mssql');
   const { server, port } = readConnectionString(database.env.OUTBOX_DATABASE);
   const relay = await owned(startRelay(server, port));
-  const OUTBOX_DATABASE = `${database.env.OUTBOX_DATABASE};Server=127.0.0.1,${relay.port};Connect Timeout=2;Command Timeout=3`;
+  const OUTBOX_DATABASE = `${database.env.OUTBOX_DATABASE};Server=127.0.0.1,${relay.port};Command Timeout=5`;
   return { relay, ...(await setUp('mssql', { database, env: { OUTBOX_DATABASE }, ...options })) };
 }
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { FixedOffsetZone, IANAZone } from 'luxon';
 import mssql, { type Request } from 'mssql';
-import { reasonOf, StoreUnavailable } from '../../errors.js';
+import { reasonOf, SetupError, StoreUnavailable } from '../../errors.js';
 import { MINUTE, SECOND } from '../../time.js';
 import type { Store, Work } from '../store.js';
 import * as catalog from './catalog.js';
@@ -108,6 +108,11 @@ export function openMssql(connectionString: string): Store {
         const from = await catalog.schemaVersion(run);
         for (const script of scripts.slice(from)) await transaction.request().batch(script);
         return scripts.slice(from).map((_, index) => from + index + 1);
+      }).catch((error) => {
+        if (!(error instanceof mssql.RequestError)) throw error;
+        // The first error is the cause; the last may only say that the transaction ended.
+        const [first = error] = (error as { precedingErrors?: Error[] }).precedingErrors ?? [];
+        throw new SetupError(`The database refused the migration, and nothing was changed: ${reasonOf(first)}`);
       }),
     schemaVersion: () => catalog.schemaVersion(schema),
     describeSendTable: () => catalog.describeSendTable(schema),
