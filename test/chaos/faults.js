@@ -110,7 +110,13 @@ const SMTP = {
   },
 };
 
-const NETWORK = { "cut the database's connections": ({ cluster }) => cluster.relay.dropAll() };
+const NETWORK = {
+  async "cut the database's connections"({ cluster: { relay } }, random) {
+    relay.set('refuse');
+    await sleep(random.between(0, 2000));
+    relay.set('pass');
+  },
+};
 
 /** Faults after which the messages on the wire may go unrecorded until their lease has ended. */
 export const STRANDING = ['kill a worker', ...Object.keys(HOLD_UPS), ...Object.keys(NETWORK)];
