@@ -50,8 +50,8 @@ export async function takeSnapshot(core: Core, now: number): Promise<Snapshot> {
 
 const MAX_AGE = 14 * SECOND;
 const ANSWER_WITHIN = 1500;
-/** A snapshot is kept for this many times what it cost, within these bounds, so scraping takes a small share of the time. */
-const KEEP = { timesCost: 50, atLeast: 500, atMost: 8 * SECOND };
+/** A snapshot is kept for this many times what it cost, within these bounds, so fewer than 1 in 100 callers meet a refresh. */
+const KEEP = { timesCost: 150, atLeast: 500, atMost: 8 * SECOND };
 /** Figures too slow to be read while a caller waits are read ahead, or a rare caller would hear that the database is away. */
 const READ_AHEAD = { ifSlowerThan: ANSWER_WITHIN / 2, after: 5 * SECOND };
 
