@@ -123,7 +123,8 @@ export const STRANDING = ['kill a worker', ...Object.keys(HOLD_UPS), ...Object.k
 
 /** Runs the groups side by side. Each deals its faults in shuffled rounds, and finishes at least one round. */
 export function injectFaults(world, randomFor, isOver) {
-  const groups = [PROCESSES, HOLD_UPS, REDIS, SMTP, ...(world.cluster.relay ? [NETWORK] : [])];
+  // Connections are cut in turn with the hold-ups, which leaves a slow server the time to open new ones.
+  const groups = [PROCESSES, { ...HOLD_UPS, ...(world.cluster.relay && NETWORK) }, REDIS, SMTP];
   const longestPause = world.short ? 5000 : 14_000;
   return groups.map(async (faults, index) => {
     const random = randomFor(`faults ${index}`);

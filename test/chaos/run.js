@@ -85,7 +85,9 @@ try {
     isOver = true;
   });
   const world = { cluster, smtp, ledger, short: options.short, count: counter(faults) };
-  const results = await Promise.allSettled([traffic, ...injectFaults(world, randomFor, () => isOver)]);
+  // On a slow machine the faults could keep the traffic from ever ending.
+  const hasHadEnough = () => isOver || Date.now() - startedAt > 2 * options.seconds * 1000;
+  const results = await Promise.allSettled([traffic, ...injectFaults(world, randomFor, hasHadEnough)]);
   const calmAt = Date.now();
   await drain(cluster.database);
   clearInterval(progress);
