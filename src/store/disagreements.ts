@@ -8,7 +8,7 @@ export interface Expectations {
   now: number;
 }
 
-/** The ids that need a look, and the id that the next stretch begins after. */
+/** The ids that need a look, and the id that the next stretch begins after. One row to spare tells if there is one. */
 export interface Stretch {
   ids: number[];
   next: number;
@@ -93,9 +93,9 @@ export async function scanWaiting(
   after: number,
   size: number,
 ): Promise<Stretch> {
-  const { last, size: seen } = await lastOfStretch(session, WAITING, after, size);
+  const { last, size: seen } = await lastOfStretch(session, WAITING, after, size + 1);
   const ids = last === null ? [] : await amongSendRows(session, expected, WAITING, after, last);
-  return { ids, next: last !== null && seen === size ? last : BEFORE_FIRST_ID };
+  return { ids, next: last !== null && seen > size ? last : BEFORE_FIRST_ID };
 }
 
 /** Walks the unfinished records, for rows that were edited, cancelled or deleted. */
@@ -113,7 +113,7 @@ export async function scanOpen(
     .where(sql<boolean>`m.state <> 'Y' and m.state <> 'X' and m.archived = 0`)
     .where('m.id', '>', after);
   const { last, seen } = await unlocked
-    .selectFrom(open.orderBy('m.id').limit(size).as('stretch'))
+    .selectFrom(open.orderBy('m.id').limit(size + 1).as('stretch'))
     .select(({ fn }) => [fn.max<number | null>('stretch.id').as('last'), fn.countAll<number>().as('seen')])
     .executeTakeFirstOrThrow();
   if (last === null) return { ids: [], next: BEFORE_FIRST_ID };
@@ -122,7 +122,7 @@ export async function scanOpen(
     .where('m.id', '<=', last)
     .where(disagrees(session, expected))
     .execute();
-  return { ids: rows.map((row) => row.id), next: seen === size ? last : BEFORE_FIRST_ID };
+  return { ids: rows.map((row) => row.id), next: seen > size ? last : BEFORE_FIRST_ID };
 }
 
 /** Walks the records whose ACH and REPEAT are still to be written. */
