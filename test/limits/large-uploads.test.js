@@ -37,7 +37,8 @@ describe.runIf(isLinux)('large uploads', () => {
     );
     const healthAnswers = new Set();
     await until(async () => {
-      healthAnswers.add((await api.get('/health')).status);
+      const { status, text } = await api.get('/health');
+      healthAnswers.add(status === 200 ? status : text);
       await sleep(200);
       return sizes.size === 20;
     }, 150_000);
