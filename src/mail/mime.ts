@@ -37,9 +37,9 @@ function attachmentType({ contentType, filename }: Attachment): string {
   return /^(message|multipart)\//i.test(type) ? 'application/octet-stream' : type;
 }
 
+/** The mail as nodemailer takes it, less the headers that need no preparing. */
 export function composerOptions(mail: Mail): MailComposerOptions {
   return {
-    ...mail,
     // A subject that looks like an encoded word would be decoded by the reader's program.
     subject: mail.subject.includes('=?') ? encodeWord(mail.subject, 'B', 52) : mail.subject,
     html: body(mail.html),
@@ -79,7 +79,7 @@ function layoutOf(options: MailComposerOptions): Piece[] {
   const known = shape && plainLayouts.get(shape);
   if (known) return known;
   const bodies = { html: options.html && STAND_INS.html, text: options.text && STAND_INS.text };
-  const [head, ...rest] = piecesOf(new MailComposer({ ...options, ...bodies }).compile());
+  const [head, ...rest] = piecesOf(new MailComposer({ ...options, ...bodies, subject: undefined }).compile());
   const layout = [String(head).replace(/^.*\r\nDate: .*?\r\n/s, ''), ...rest];
   if (typeof layout.at(-1) !== 'string') layout.push('\r\n');
   if (shape) plainLayouts.set(shape, layout);

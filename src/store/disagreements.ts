@@ -113,7 +113,12 @@ export async function scanOpen(
     .where(sql<boolean>`m.state <> 'Y' and m.state <> 'X' and m.archived = 0`)
     .where('m.id', '>', after);
   const { last, seen } = await unlocked
-    .selectFrom(open.orderBy('m.id').limit(size + 1).as('stretch'))
+    .selectFrom(
+      open
+        .orderBy('m.id')
+        .limit(size + 1)
+        .as('stretch'),
+    )
     .select(({ fn }) => [fn.max<number | null>('stretch.id').as('last'), fn.countAll<number>().as('seen')])
     .executeTakeFirstOrThrow();
   if (last === null) return { ids: [], next: BEFORE_FIRST_ID };

@@ -41,7 +41,7 @@ const mail = fc.record({
 test("writes the very bytes of nodemailer's build()", async () => {
   await fc.assert(
     fc.asyncProperty(mail, async (sample) => {
-      const built = await new MailComposer(composerOptions(sample)).compile().build();
+      const built = await new MailComposer({ ...sample, ...composerOptions(sample) }).compile().build();
       expect(writeMime(sample).toString('latin1')).toBe(built.toString('latin1'));
     }),
     { numRuns: 400 },

@@ -12,7 +12,8 @@ export const unchanged = (record: MessageRecord): Change => ({ record, events: [
 
 /** Adds new values, and a line of history, to a change. */
 export function amend(change: Change, values: Partial<MessageRecord>, now: number, note?: Note): Change {
-  const record = { ...change.record, ...values };
+  // V8 clones one spread at once, but copies a second field by field.
+  const record = Object.assign({ ...change.record }, values);
   if (!note) return { ...change, record };
   const { event, account = null, actor = null, detail = null } = note;
   const line = { sendId: record.id, seq: ++record.events, happenedAt: now, event, account, actor, detail };
@@ -70,15 +71,12 @@ export const backoff = ({ base, cap }: RetryPolicy, failures: number): number =>
 /** The end of a message: Y if anyone was served, else D. Those still pending in a sent message count as refused. */
 export function conclude(change: Change, fates: Fate[], reason: string | null, now: number, account?: string): Change {
   // ACH = 'X' is never overwritten, so nothing is owed to it.
-  const ended = {
-    owed: change.record.ach === 'X' ? 0 : 1,
-    dueAt: now,
-    attempts: Math.max(change.record.attempts, 1),
-  } as const;
+  const { ach, attempts } = change.record;
+  const ended = amend(change, { owed: ach === 'X' ? 0 : 1, dueAt: now, attempts: Math.max(attempts, 1) }, now);
   const reached = fates.find(wasServed);
   if (!reached) {
     const recipients = fates.length ? JSON.stringify(fates) : null;
-    return amend(change, { ...ended, state: 'D', recipients, lastError: reason }, now, {
+    return amend(ended, { state: 'D', recipients, lastError: reason }, now, {
       event: 'dead',
       account,
       detail: reason,
@@ -91,9 +89,8 @@ export function conclude(change: Change, fates: Fate[], reason: string | null, n
   const bounce = final.find((fate) => fate.status === 'bounced');
   const missed = refusal ?? bounce;
   return amend(
-    change,
+    ended,
     {
-      ...ended,
       state: 'Y',
       sentAt: now,
       recipients: JSON.stringify(final),

@@ -37,8 +37,8 @@ export async function readContent(
   const parts = record?.parts ? ((await readParts(session, [record.id])).get(record.id) ?? []) : [];
   const { row, alternative } = withExactText(stored, parts);
   const isHtml = record?.format ? record.format === 'html' : HTML_TAG.test(row.MAIL_CONTENT);
-  const body = isHtml ? { html: row.MAIL_CONTENT, text: alternative } : { text: row.MAIL_CONTENT };
-  return { row, ...body, files: parts.filter((part) => part.kind === 'attachment') };
+  const files = parts.filter((part) => part.kind === 'attachment');
+  return { row, files, html: isHtml ? row.MAIL_CONTENT : undefined, text: isHtml ? alternative : row.MAIL_CONTENT };
 }
 
 /** A retry must say what the first attempt said, so the version is the one current when the message was queued. */
@@ -75,9 +75,11 @@ export async function composeMail(
 ): Promise<{ mail: Mail; fromUser: boolean }> {
   const { row, files } = content;
   const fromTemplate = !record.format && row.REFNO_TEMPLATE !== '0' && !row.MAIL_CONTENT.trim();
-  const { subject, html, text } = fromTemplate
-    ? await renderRow(session, record, row)
-    : { ...content, subject: row.SUBJECT };
+  const {
+    subject = row.SUBJECT,
+    html,
+    text,
+  }: Partial<Rendered> = fromTemplate ? await renderRow(session, record, row) : content;
   const user = row.SEND_AS_USER ? await findSender(session, row.LOGIN) : undefined;
   const fromUser = Boolean(user && account.sendAs);
   const replyTo = readAddresses(row.REPLY_TO).good;

@@ -48,12 +48,11 @@ export async function deliver(
   { config, store, log }: Core,
   account: Account,
   connection: Connection,
-  { row, ...claimed }: Claimed,
+  { row, record, isProbe, recipients }: Claimed,
 ): Promise<Attempt> {
-  const { record } = claimed;
   const { redirectTo } = config;
   const diverted = redirectTo ? 'redirected' : account.transport.kind === 'capture' ? 'captured' : null;
-  const attempt: Attempt = { ...claimed, addressed: [], reachedOut: false, diverted };
+  const attempt: Attempt = { record, isProbe, recipients, addressed: [], reachedOut: false, diverted };
   try {
     const content = await readContent(store.own, record, row);
     attempt.addressed = addressedTo(content.row);

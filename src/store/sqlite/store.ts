@@ -53,6 +53,8 @@ function connect(dataDir: string, path: string): SqliteConnection {
     writing.database.pragma('journal_mode = WAL');
     writing.database.pragma('synchronous = FULL');
     writing.database.pragma('temp_store = MEMORY');
+    // A page that many commits touch is then copied to the file once for all of them.
+    writing.database.pragma('wal_autocheckpoint = 8000');
     writing.database.pragma('journal_size_limit = 67108864');
     writing.database.pragma('busy_timeout = 0');
     return writing;
