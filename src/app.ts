@@ -106,6 +106,8 @@ export async function openApp(config: Config, role: Role, log: Logger): Promise<
     drain,
     start() {
       const databaseWatch = new DatabaseWatch(core);
+      if (role !== 'worker' || config.alerts.heartbeat)
+        timers.every(SECOND, 'figures', (now) => snapshots.keepRecent(now));
       if (config.alerts.heartbeat) timers.every(config.alerts.heartbeatEvery, 'heartbeat', beat);
       // A restored copy pings nothing.
       timers.every(

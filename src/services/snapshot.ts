@@ -49,34 +49,38 @@ export async function takeSnapshot(core: Core, now: number): Promise<Snapshot> {
 }
 
 const MAX_AGE = 14 * SECOND;
-const ANSWER_WITHIN = 1500;
+/** How long a caller waits for new figures, if there are recent ones to fall back on and if there are none. */
+const PATIENCE = { withRecent: 100, without: 1500 };
 /** A snapshot is kept for this many times what it cost, within these bounds, so fewer than 1 in 100 callers meet a refresh. */
 const KEEP = { timesCost: 150, atLeast: 500, atMost: 8 * SECOND };
-/** Figures too slow to be read while a caller waits are read ahead, or a rare caller would hear that the database is away. */
-const READ_AHEAD = { ifSlowerThan: ANSWER_WITHIN / 2, after: 5 * SECOND };
 
 export class Snapshots {
   private latest?: Snapshot;
   private freshUntil = 0;
   private taking?: Promise<Snapshot>;
-  private wasSlow = false;
-  private readAhead?: NodeJS.Timeout;
 
   constructor(private readonly core: Core) {}
 
   /** Throws StoreUnavailable if the database gives no recent figures in time. */
   async read(now: number): Promise<Snapshot> {
     if (this.latest && now < this.freshUntil) return this.latest;
+    const isUnderWay = this.taking !== undefined;
     const taking = this.refresh(now);
     const recent = this.latest && now - this.latest.at < MAX_AGE ? this.latest : undefined;
-    if (recent && this.wasSlow) return recent;
+    if (recent && isUnderWay) return recent;
+    const patience = recent ? PATIENCE.withRecent : PATIENCE.without;
     try {
-      return await within(ANSWER_WITHIN, taking, () => new StoreUnavailable('The database does not answer'));
+      return await within(patience, taking, () => new StoreUnavailable('The database does not answer'));
     } catch (error) {
       // Still at work, not failed: the last figures may stand until they are too old.
       if (recent && this.taking === taking) return recent;
       throw error;
     }
+  }
+
+  /** Keeps recent figures at hand, or a rare caller of a busy service would hear that the database is away. */
+  async keepRecent(now: number): Promise<void> {
+    if (now - (this.latest?.at ?? 0) > KEEP.atMost) await this.refresh(now);
   }
 
   private refresh(now: number): Promise<Snapshot> {
@@ -88,11 +92,8 @@ export class Snapshots {
       const cost = performance.now() - startedAt;
       this.taking = undefined;
       this.latest = snapshot;
-      this.wasSlow = cost > 20;
+
       this.freshUntil = now + Math.min(Math.max(cost * KEEP.timesCost, KEEP.atLeast), KEEP.atMost);
-      clearTimeout(this.readAhead);
-      if (snapshot && cost > READ_AHEAD.ifSlowerThan)
-        this.readAhead = setTimeout(() => this.refresh(Date.now()), READ_AHEAD.after).unref();
     };
     taking.then(settle, () => settle());
     return taking;

@@ -131,9 +131,10 @@ test('does not wait for slow figures, and then has them ready for a rare caller'
   const first = Date.now();
   await expect(snapshots.read(first)).rejects.toThrow(/does not answer/);
 
-  await until(() => readings === 2);
-  await sleep(100);
-  expect((await snapshots.read(first + 15 * SECOND)).at).toBeGreaterThan(first);
+  await snapshots.keepRecent(first);
+  await snapshots.keepRecent(first + 9 * SECOND);
+  expect(readings).toBe(2);
+  expect((await snapshots.read(first + 20 * SECOND)).at).toBe(first + 9 * SECOND);
 });
 
 test('needs no key: pass and warn are 200, fail is 503, and the probes ignore the queue', async () => {

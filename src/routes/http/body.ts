@@ -8,7 +8,7 @@ import { SECOND } from '../../time.js';
 
 export const MAX_REQUEST_SIZE = 40 * MEGABYTE;
 /** For each class of size. A request takes several times its size while it is decoded and stored. */
-const ROOM = 64 * MEGABYTE;
+const ROOM = 48 * MEGABYTE;
 /** A body up to this size takes no more than its socket's buffers do. */
 const SMALL = 64 * 1024;
 /** An upload that keeps others waiting must bring a `SMALL` more within this many seconds. */

@@ -19,5 +19,7 @@ parentPort?.on('message', (question: Question | 'close') => {
     const { message, code } = error as Error & { code?: string };
     answer = { message, code };
   }
-  parentPort?.postMessage(answer);
+  // An attachment is handed over, not copied.
+  const { content } = ('rows' in answer && (answer.rows[0] as { content?: unknown })) || {};
+  parentPort?.postMessage(answer, Buffer.isBuffer(content) ? [content.buffer as ArrayBuffer] : []);
 });
