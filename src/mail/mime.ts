@@ -79,8 +79,10 @@ function layoutOf(options: MailComposerOptions): Piece[] {
   const known = shape && plainLayouts.get(shape);
   if (known) return known;
   const bodies = { html: options.html && STAND_INS.html, text: options.text && STAND_INS.text };
-  const [head, ...rest] = piecesOf(new MailComposer({ ...options, ...bodies, subject: undefined }).compile());
-  const layout = [String(head).replace(/^.*\r\nDate: .*?\r\n/s, ''), ...rest];
+  const [head, ...rest] = piecesOf(
+    new MailComposer({ ...options, ...bodies, subject: undefined, date: new Date(0) }).compile(),
+  );
+  const layout = [String(head).replace(/^Message-ID:.*?\r\nDate: .*?\r\n/s, ''), ...rest];
   if (typeof layout.at(-1) !== 'string') layout.push('\r\n');
   if (shape) plainLayouts.set(shape, layout);
   return layout;
