@@ -80,9 +80,9 @@ function layoutOf(options: MailComposerOptions): Piece[] {
   if (known) return known;
   const bodies = { html: options.html && STAND_INS.html, text: options.text && STAND_INS.text };
   const [head, ...rest] = piecesOf(
-    new MailComposer({ ...options, ...bodies, subject: undefined, date: new Date(0) }).compile(),
+    new MailComposer({ ...options, ...bodies, subject: undefined, messageId: '<0>' }).compile(),
   );
-  const layout = [String(head).replace(/^Message-ID:.*?\r\nDate: .*?\r\n/s, ''), ...rest];
+  const layout = [String(head).replace(/^(Message-ID|Date): .*\r\n/gm, ''), ...rest];
   if (typeof layout.at(-1) !== 'string') layout.push('\r\n');
   if (shape) plainLayouts.set(shape, layout);
   return layout;
