@@ -48,7 +48,7 @@ async function openRunner({ config, store, id, log }: Core, handler: Handler | u
   const { BullmqRunner } = await import('./jobs/bullmq-runner.js');
   const place = store.engine === 'sqlite' ? config.dataDir : await readPlace(store.own);
   // A process that sends has woken itself already, and its jobs only invite the other workers.
-  const pace = handler ? 250 : 10;
+  const pace = handler ? 400 : 2;
   const runner = new BullmqRunner(handler, {
     url: redisUrl,
     queue: `outbox-${sha256(place).slice(0, 8)}`,

@@ -19,7 +19,7 @@ export interface BullmqSettings {
   queue: string;
   processId: string;
   timezone: string;
-  /** Equal jobs are added at most this often. */
+  /** Equal jobs asked for within this time are added as one, at its end. */
   pace: number;
   log: Logger;
 }
@@ -34,8 +34,8 @@ export class BullmqRunner implements Runner {
   private readonly queue: Queue<Job>;
   private readonly working?: { worker: Worker<Job>; client: Redis };
   private readonly checks: NodeJS.Timeout;
-  /** Jobs added within the last `pace`, and whether they have been asked for again since. */
-  private readonly paced = new Map<string, boolean>();
+  /** Jobs that are about to be added. */
+  private readonly gathering = new Set<string>();
   private recurring: Recurring[] = [];
   private hasSpoken = false;
   private isClosed = false;
@@ -105,15 +105,14 @@ export class BullmqRunner implements Runner {
       return void this.submit(job, at, { jobId: `${keyOf(job)}-${time}`, delay: Math.max(time - Date.now(), 0) });
     }
     const key = keyOf(job);
-    if (this.paced.has(key)) return void this.paced.set(key, true);
-    this.paced.set(key, false);
-    setTimeout(() => {
-      const again = this.paced.get(key);
-      this.paced.delete(key);
-      if (again) this.add(job);
-    }, this.settings.pace).unref();
+    if (this.gathering.has(key)) return;
+    this.gathering.add(key);
     // A dead worker's job holds its deduplication id until it is found stalled, so each process has its own.
-    void this.submit(job, at, { deduplication: { id: `${key}-${this.settings.processId}`, keepLastIfActive: true } });
+    const deduplication = { id: `${key}-${this.settings.processId}`, keepLastIfActive: true };
+    setTimeout(() => {
+      this.gathering.delete(key);
+      void this.submit(job, at, { deduplication });
+    }, this.settings.pace).unref();
   }
 
   private async submit(job: Job, at: number | undefined, options: JobsOptions): Promise<void> {

@@ -13,7 +13,7 @@ import { loadOf, type RoundInput, type RoundResult, runRound } from './round.js'
 
 const IDLE_LIFETIME = MINUTE;
 /** How long a finished send waits for others to share its commit. */
-const GATHER = 2;
+const GATHER = 1;
 const RETRY_ROUND_AFTER = 500;
 
 interface Finished {
