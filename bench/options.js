@@ -27,7 +27,7 @@ export function readOptions() {
       '-n, --count <messages>',
       'messages a round in single and batch; the others take a share',
       wholeNumber,
-      8000,
+      12_000,
     )
     .option('-r, --rounds <rounds>', 'measured rounds', wholeNumber, 3)
     .option('--rows <rows>', 'rows in the large databases', wholeNumber, 1_000_000)
