@@ -8,7 +8,7 @@ test('a client generated from the OpenAPI file sends and polls', async () => {
   const { api, smtp, database } = await setUp('sqlite');
   const output = join(database.folder, 'client');
   await generate({ input: join(ROOT, 'openapi/openapi.json'), output, useOptions: true, useUnionTypes: true });
-  const { OpenAPI, MessagesService } = await import(join(output, 'index.ts'));
+  const { OpenAPI, MessagesService, OperateService } = await import(join(output, 'index.ts'));
   Object.assign(OpenAPI, { BASE: api.url, TOKEN: KEY });
 
   const refno = '9007199254740993';
@@ -16,6 +16,6 @@ test('a client generated from the OpenAPI file sends and polls', async () => {
   const { id } = await MessagesService.enqueueMessage({ requestBody, idempotencyKey: 'k' });
   await expect.poll(async () => (await MessagesService.getStatus({ refno, wait: 5 })).allSent).toBe(true);
   expect(await MessagesService.getMessage({ id })).toMatchObject({ state: 'Y', refno });
-  await expect(MessagesService.cancelMessage({ id })).rejects.toMatchObject({ status: 409 });
+  await expect(OperateService.cancelMessage({ id })).rejects.toMatchObject({ status: 409 });
   expect((await smtp.parsed()).subject).toBe('Generated');
 });
