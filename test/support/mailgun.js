@@ -3,7 +3,7 @@ import { startHttp } from './net.js';
 
 export const MAILGUN = { domain: 'mg.example.test', apiKey: 'key-123', webhookKey: 'signing-456' };
 
-/** A stand-in for POST /v3/{domain}/messages.mime, after Mailgun's API reference. `script` may answer in its place. */
+/** A stand-in for POST /v3/{domain}/messages.mime, as Mailgun documents it. `script` may answer in its place. */
 export async function startMailgun() {
   const mailgun = await startHttp(async ({ url, headers, body }) => {
     if (headers.authorization !== `Basic ${btoa(`api:${MAILGUN.apiKey}`)}`) return [401, 'Forbidden'];
