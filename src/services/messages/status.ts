@@ -1,4 +1,4 @@
-import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { countMessages, type Filter, type Group } from '../../store/search.js';
 import { STATES, type State } from '../../store/tables.js';
 import { sha256 } from '../../text.js';
@@ -98,13 +98,12 @@ export class StatusBoard {
       spent = 0;
       const now = Date.now();
       const situationFor = situationReader(this.core, now);
-      for (const [index, watch] of [...this.watches.values()].entries()) {
+      for (const watch of [...this.watches.values()]) {
         if (watch.isReading) continue;
         const startedAt = performance.now();
         // A query that waits on an ERP's transaction is left to finish alone.
         await this.lookOrMoveOn(watch, situationFor, now);
         spent += performance.now() - startedAt;
-        if (index % 50 === 49) await nextTurn();
       }
     }
     this.isLooking = false;

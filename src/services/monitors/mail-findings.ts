@@ -1,4 +1,3 @@
-import { setImmediate as nextTurn } from 'node:timers/promises';
 import * as conditions from '../../store/mail-hits.js';
 import { readParts } from '../../store/parts.js';
 import { readRecords } from '../../store/records.js';
@@ -77,7 +76,6 @@ export async function findInMail(core: Core, rule: Rule, now: number): Promise<F
   for (const condition of await conditionsOf(core, rule, now)) {
     counts[condition.name] = await conditions.countHits(own, condition);
     if (counts[condition.name]) met.push(condition);
-    await nextTurn(); // SQLite counts on this thread.
   }
   return {
     counts,
