@@ -2,8 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { ENGINES } from '../support/database.js';
 import { latch, setUp } from '../support/harness.js';
 
-const refusingGone = (step, { address }) =>
-  step === 'rcpt' && address.startsWith('gone') ? '550 5.1.1 No such user' : undefined;
+import { refusingGone } from '../support/smtp-server.js';
+
 const story = (message) => message.history.map(({ event, actor }) => [event, actor].filter(Boolean).join(' by '));
 
 describe.each(ENGINES)('operating on %s', (engine) => {

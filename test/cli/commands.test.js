@@ -10,8 +10,7 @@ import { freePort, until } from '../support/net.js';
 import { KEY, runOutbox, spawnOutbox } from '../support/process.js';
 import { findProgram } from '../support/programs.js';
 
-const refusingGone = (step, { address }) =>
-  step === 'rcpt' && address.startsWith('gone') ? '550 5.1.1 No such user' : undefined;
+import { refusingGone } from '../support/smtp-server.js';
 
 test.skipIf(!findProgram('curl'))(
   'with nothing configured, the curl command that it prints yields an .eml file',

@@ -4,9 +4,7 @@ import { latch, owned, prepare } from '../support/harness.js';
 import { sleep, until } from '../support/net.js';
 import { findProgram } from '../support/programs.js';
 import { prepareRedis } from '../support/redis.js';
-import { STALL } from '../support/smtp-server.js';
-
-const at = (wanted, reply) => ({ script: (step) => (step === wanted ? reply : undefined) });
+import { at, STALL } from '../support/smtp-server.js';
 
 describe.each(ENGINES)('a worker on %s', (engine) => {
   const leaseSeconds = engine === 'mssql' ? 10 : 3;

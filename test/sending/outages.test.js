@@ -4,9 +4,8 @@ import { freshStanding } from '../../src/store/standings.js';
 import { ENGINES } from '../support/database.js';
 import { owned, setUp, smtpAccount } from '../support/harness.js';
 import { until } from '../support/net.js';
-import { DROP, STALL, startSmtp } from '../support/smtp-server.js';
+import { at, DROP, STALL, startSmtp } from '../support/smtp-server.js';
 
-const at = (wanted, reply) => ({ script: (step) => (step === wanted ? reply : undefined) });
 const login = { smtp: { user: 'erp', password: 'secret' } };
 const allSent = (api) => until(async () => (await api.read('/v1/status?refnoGroup=1')).allSent, 50_000);
 

@@ -2,9 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { backoff } from '../../src/services/messages/transitions.js';
 import { ENGINES } from '../support/database.js';
 import { latch, setUp } from '../support/harness.js';
-import { DROP, KEEP_AND_DROP, STALL } from '../support/smtp-server.js';
+import { at, DROP, KEEP_AND_DROP, STALL } from '../support/smtp-server.js';
 
-const at = (wanted, reply) => ({ script: (step) => (step === wanted ? reply : undefined) });
 const events = (message) => message.history.map(({ event }) => event);
 
 test('the waits are 30, 60, 120, 240 and 480 s, and stay there', () => {

@@ -8,6 +8,13 @@ export const DROP = Symbol('drop the connection');
 export const KEEP_AND_DROP = Symbol('keep and drop');
 export const STALL = new Promise(() => {});
 
+/** Options for a server that gives this reply at one step. */
+export const at = (wanted, reply) => ({ script: (step) => (step === wanted ? reply : undefined) });
+
+/** A script that knows no address beginning with "gone". */
+export const refusingGone = (step, { address }) =>
+  step === 'rcpt' && address.startsWith('gone') ? '550 5.1.1 No such user' : undefined;
+
 const fromBase64 = (text) => Buffer.from(text, 'base64').toString();
 
 class Conversation {
