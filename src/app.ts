@@ -1,21 +1,25 @@
 import { randomBytes } from 'node:crypto';
 import type { Logger } from 'pino';
-import type { Config } from './config.js';
+import type { Config } from './config/config.js';
 import { LocalRunner } from './jobs/local-runner.js';
 import type { Handler, Runner } from './jobs/runner.js';
 import { Timers } from './jobs/timers.js';
 import { Work } from './jobs/work.js';
-import { call, DatabaseWatch } from './services/alerts.js';
 import type { Core } from './services/core.js';
-import { type Health, readHealth } from './services/health.js';
-import { PickUp } from './services/messages/pick-up.js';
+import { registerAccounts } from './services/delivery/accounts.js';
+import { PickUp } from './services/erp-table/pick-up.js';
+import { upgradeData } from './services/erp-table/upgrade.js';
+import { findStalls, type Health, readHealth } from './services/health/health.js';
+import { Snapshots } from './services/health/snapshot.js';
 import { Presence, REPORT_EVERY } from './services/presence.js';
 import { TaskRunner } from './services/schedules/task-runner.js';
-import { Snapshots } from './services/snapshot.js';
-import { readPlace } from './store/meta.js';
+import { DatabaseWatch } from './services/webhooks/alerts.js';
+import { announceStalls } from './services/webhooks/announcements.js';
+import { call } from './services/webhooks/call.js';
+
 import { openStore, requireSchema } from './store/open.js';
 import { removeWorker } from './store/workers.js';
-import { sha256 } from './text.js';
+import { sha256, shorten } from './text.js';
 import { SECOND } from './time.js';
 
 export type Role = 'all' | 'api' | 'worker';
@@ -42,19 +46,19 @@ export async function openCore(config: Config, log: Logger): Promise<Core> {
   return { config, log, store: await openStore(config), id: randomBytes(6).toString('hex'), wake: () => {} };
 }
 
-async function openRunner({ config, store, id, log }: Core, handler: Handler | undefined): Promise<Runner> {
+async function openRunner({ config, store, log }: Core, handler: Handler | undefined): Promise<Runner> {
   const { redisUrl, timezone } = config;
   if (!redisUrl) return new LocalRunner(handler, timezone);
   const { BullmqRunner } = await import('./jobs/bullmq-runner.js');
-  const place = store.engine === 'sqlite' ? config.dataDir : await readPlace(store.own);
-  // A process that sends has woken itself already, and its jobs only invite the other workers.
-  const pace = handler ? 400 : 2;
+  const place = store.engine === 'sqlite' ? config.dataDir : await store.place(store.internal);
+
   const runner = new BullmqRunner(handler, {
     url: redisUrl,
     queue: `outbox-${sha256(place).slice(0, 8)}`,
-    processId: id,
+
     timezone,
-    pace,
+    // A send job may last for seconds, and must not keep another account's waiting.
+    concurrency: config.accounts.size + 10,
     log,
   });
   await runner.ready;
@@ -64,34 +68,47 @@ async function openRunner({ config, store, id, log }: Core, handler: Handler | u
 export async function openApp(config: Config, role: Role, log: Logger): Promise<App> {
   const core = await openCore(config, log);
   const { store } = core;
-  const presence = new Presence(core, role !== 'api');
+  // The timers' reads share requests, which keeps an idle instance quiet.
+  const background = store.gathering();
+  const presence = new Presence({ ...core, store: { ...store, internal: background } }, role !== 'api');
   try {
     await requireSchema(store);
-    await presence.report(Date.now());
+    await upgradeData(core, (done, total) => log.info({ done, total }, 'Upgrading the database'));
+    await registerAccounts(core);
+    await presence.report();
   } catch (error) {
     await store.close();
     throw error;
   }
   const tasks = new TaskRunner(core);
-  const work = role === 'api' ? undefined : new Work(core, presence, tasks);
+  const work = role === 'api' ? undefined : new Work(core, presence, tasks, background);
   const runner = await openRunner(core, work?.handle);
   core.wake = (account, at) => {
-    if (at === undefined) work?.sender.wake(account);
-    runner.add({ kind: 'send', name: account }, at);
+    // A job that is draining the account here will find the mail by itself.
+    if (at !== undefined || !work?.sender.nudge(account)) runner.add({ kind: 'send', name: account }, at);
   };
   const snapshots = new Snapshots(core);
   const timers = new Timers(log);
   const reports = new Timers(log);
-  reports.every(REPORT_EVERY, 'presence', (now) => presence.report(now), REPORT_EVERY);
+  const signals = new Timers(log);
+  presence.troubles = () => ({
+    failing: [...timers.failing.values(), ...(work?.sender.failing ?? [])].map(({ name, reason, since }) => ({
+      name,
+      reason: shorten(reason, 300),
+      duration: Math.round(performance.now() - since),
+    })),
+    isRescuing: runner.redis === 'not running jobs',
+  });
+  reports.every(REPORT_EVERY, 'presence', () => presence.report(), REPORT_EVERY);
   const health = (now: number): Promise<Health> => readHealth(core, snapshots, runner.redis, now);
   const beat = async (now: number): Promise<void> => {
     const { heartbeat } = config.alerts;
     const failure = heartbeat && (await health(now)).status !== 'fail' && (await call(heartbeat));
-    if (failure) throw new Error(`The heartbeat was not taken: ${failure}`);
+    if (failure) throw new Error(`The heartbeat was not taken: ${failure.reason}`);
   };
   let draining: Promise<unknown> | undefined;
   const drain = async (): Promise<void> => {
-    draining ??= Promise.all([timers.stop(), work?.sender.stop(), tasks.stop()]);
+    draining ??= Promise.all([timers.stop(), signals.stop(), work?.sender.stop(), tasks.stop()]);
     await draining;
   };
 
@@ -105,28 +122,29 @@ export async function openApp(config: Config, role: Role, log: Logger): Promise<
     beat,
     drain,
     start() {
+      const { webhook, heartbeat, heartbeatEvery, stalledAfter } = config.alerts;
       const databaseWatch = new DatabaseWatch(core);
-      if (role !== 'worker' || config.alerts.heartbeat)
-        timers.every(SECOND, 'figures', (now) => snapshots.keepRecent(now));
-      if (config.alerts.heartbeat) timers.every(config.alerts.heartbeatEvery, 'heartbeat', beat);
-      // A restored copy pings nothing.
-      timers.every(
-        SECOND,
-        'database watch',
-        async (now) => presence.lock || databaseWatch.note(presence.lastHeardAt, now),
-      );
+      // A restored copy tells and pings nothing.
+      signals.every(SECOND, 'database watch', async () => presence.lock || databaseWatch.note(presence.silence));
+      if (heartbeat) signals.every(heartbeatEvery, 'heartbeat', beat);
+      if (role !== 'worker' || heartbeat || webhook) {
+        signals.every(SECOND, 'figures', async () => {
+          const snapshot = await snapshots.keepRecent(stalledAfter / 2);
+          if (work && presence.mayAct) await announceStalls(core, findStalls(core, snapshot), snapshot.stallsTold);
+        });
+      }
       if (work) work.start(timers, runner);
       else {
         // With the workers stopped, rows written directly must still show in health and the monitors.
-        const pickUp = new PickUp(core);
+        const pickUp = new PickUp(core, background);
         timers.every(2 * SECOND, 'pick-up', async (now) => presence.mayAct && !presence.senders && pickUp.recent(now));
       }
     },
     async close() {
       await drain();
       await Promise.all([reports.stop(), runner.close()]);
-      // If the database is away, the others notice the silence.
-      await store.write((tx) => removeWorker(tx, core.id)).catch(() => {});
+      // If the database is unavailable, the others notice the silence.
+      await store.change((batch) => removeWorker(batch, core.id)).catch(() => {});
       await store.close();
     },
   };

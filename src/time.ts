@@ -6,6 +6,8 @@ export const SECOND = 1000;
 export const MINUTE = 60 * SECOND;
 export const HOUR = 60 * MINUTE;
 export const DAY = 24 * HOUR;
+/** How far the clocks of two instances may differ. A stored time further ahead than this is not believed. */
+export const CLOCK_SKEW = 5 * SECOND;
 
 export const iso = (time: number): string => new Date(time).toISOString();
 
@@ -39,4 +41,13 @@ export function within<T>(milliseconds: number, work: Promise<T>, late: () => Er
     const timer = setTimeout(() => reject(late()), milliseconds);
     work.then(resolve, reject).finally(() => clearTimeout(timer));
   });
+}
+
+/** Says how many milliseconds are left. */
+export type Countdown = () => number;
+
+/** Runs on the monotonic clock, which setting the time cannot lengthen. The wall clock alone counts a suspended machine's sleep. */
+export function countdownTo(end: number): Countdown {
+  const monotonicEnd = performance.now() + end - Date.now();
+  return () => Math.min(monotonicEnd - performance.now(), end - Date.now());
 }

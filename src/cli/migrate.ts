@@ -1,10 +1,12 @@
 import { openCore } from '../app.js';
-import { loadConfig } from '../config.js';
-import { SetupError, StoreUnavailable } from '../errors.js';
+import { loadConfig } from '../config/config.js';
+import { reasonOf, SetupError, StoreUnavailable } from '../errors.js';
 import { createLog } from '../log.js';
 import type { Core } from '../services/core.js';
+import { compareShape, survey } from '../services/erp-table/survey.js';
+import { confirmMoved, takeOver } from '../services/erp-table/take-over.js';
+import { upgradeData } from '../services/erp-table/upgrade.js';
 import { readSendingLock } from '../services/presence.js';
-import { compareShape, confirmMoved, survey, takeOver } from '../services/take-over.js';
 import { migrationScripts, pendingScripts } from '../store/open.js';
 import { plural } from '../text.js';
 import { print, table } from './output.js';
@@ -65,21 +67,24 @@ async function run(core: Core, options: MigrateOptions): Promise<number> {
   const applied = await store.migrate(migrationScripts(store.engine));
   print(applied.length ? `Migrated to schema version ${applied.at(-1)}.` : 'The schema is up to date.');
 
+  await upgradeData(core, (done, total) => print(`Upgraded ${done} of ${total} messages.`));
+
   if (options.moved) {
     await confirmMoved(core);
-    print('Recorded the new name and server of this database. Sending goes on.');
+    print('Recorded the new place of this database. Sending goes on.');
     return 0;
   }
-  const lock = await readSendingLock(store.own);
+  const lock = await readSendingLock(store);
   if (!lock && !options.takeOver) return 0;
-  await report(core);
+  // On a table of many years the report may run out of time, which must not prevent the take-over.
+  await report(core).catch((error) => print(`The report on _send could not be made: ${reasonOf(error)}`));
   if (!options.takeOver) {
     print(
       `Nothing is sent from this database yet. ${lock}\nThe old sender must be stopped first, or mail will go out twice. Rows that are waiting then are held until someone requeues them.`,
     );
     return 1;
   }
-  const { held, disabled } = await takeOver(core, Date.now());
+  const { held, disabled } = await takeOver(core);
   print(
     `Taken over: ${plural(held, 'row')} held, ${plural(disabled, 'schedule')} disabled. The old sender must stay stopped.`,
   );

@@ -1,8 +1,8 @@
 import { openApp } from '../app.js';
-import { loadConfig } from '../config.js';
+import { loadConfig } from '../config/config.js';
 import { reasonOf, SetupError } from '../errors.js';
 import { createLog } from '../log.js';
-import { listAccounts } from '../services/accounts.js';
+import { listAccounts } from '../services/delivery/accounts.js';
 import { print, printJson, table } from './output.js';
 
 export async function runOnce({ json }: { json?: boolean }): Promise<number> {

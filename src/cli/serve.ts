@@ -1,7 +1,7 @@
 import type { AddressInfo } from 'node:net';
 import { type App, openApp, type Role } from '../app.js';
+import { type Config, loadConfig } from '../config/config.js';
 import { generatedKey, keyFile } from '../config/generated-key.js';
-import { type Config, loadConfig } from '../config.js';
 import { reasonOf, SetupError } from '../errors.js';
 import { createLog } from '../log.js';
 import type { Api } from '../routes/api.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { SetupError } from '../errors.js';
-import type { Status } from '../services/messages/status.js';
-import type { showMessage } from '../services/messages/views.js';
+import type { Status } from '../services/queries/status.js';
+import type { showMessage } from '../services/queries/views.js';
 import { call, request } from './client.js';
 import { print, printJson, table } from './output.js';
 

@@ -1,29 +1,28 @@
-import { createPrivateKey } from 'node:crypto';
+import { createPrivateKey, type KeyObject } from 'node:crypto';
 import { join } from 'node:path';
 import { unescape as percentDecode } from 'node:querystring';
+import type { Limits, RateWindow } from '../domain/limits.js';
 import { invalid } from '../errors.js';
 import type { Address } from '../mail/addresses.js';
-import type { DkimKey, SmtpSettings, TransportSettings } from '../mail/transport.js';
+import type { DkimKey, SmtpSettings, TransportSettings } from '../mail/transports/transport.js';
 import { SECOND } from '../time.js';
 import type { AccountEntry, SmtpEntry } from './schema.js';
 import { isLoopback, oneAddress, pemOf, protectedUrl, urlOf } from './values.js';
 
-export interface RateWindow {
-  unit: 'messages' | 'recipients';
-  limit: number;
-  span: number;
-}
-
-export interface Account {
+export interface Account extends Limits {
   code: string;
   from: Address;
   transport: TransportSettings;
-  connections: number;
-  rate: RateWindow[];
+
   sendAs: boolean;
   fallback?: string;
   dkim?: DkimKey;
 }
+
+/** Or an address in brackets, which RFC 5321 allows in a greeting. */
+const HOST_NAME = /^([a-z\d_-]+(\.[a-z\d_-]+)*|\[[\w.:]+\])$/i;
+
+export const domainOf = ({ address }: Address): string => address.slice(address.lastIndexOf('@') + 1);
 
 interface Folders {
   config: string;
@@ -62,7 +61,7 @@ function oauth2Of(path: string, entry: NonNullable<SmtpEntry['oauth2']>): SmtpSe
   };
 }
 
-function smtpOf(path: string, entry: SmtpEntry, folders: Folders): SmtpSettings {
+function smtpOf(path: string, entry: SmtpEntry, from: Address, folders: Folders): SmtpSettings {
   const { host, user, password, oauth2 } = entry;
   if (/[\s/@]|^[^:]*:\d+$/.test(host))
     throw invalid(`${path}.host`, 'must be a host name alone; the port goes in port');
@@ -70,12 +69,17 @@ function smtpOf(path: string, entry: SmtpEntry, folders: Folders): SmtpSettings 
   if (!user && (password || oauth2)) throw invalid(`${path}.user`, 'is required with a password or oauth2');
   if (user && !password && !oauth2)
     throw invalid(`${path}.password`, 'is required with a user, unless oauth2 is given');
+  for (const key of ['name', 'servername'] as const)
+    if (!HOST_NAME.test(entry[key] ?? 'unset'))
+      throw invalid(`${path}.${key}`, 'must be a host name such as erp.example.com');
   const port = entry.port ?? (entry.tls === 'implicit' ? 465 : user ? 587 : 25);
   const mustProtect = Boolean(entry.ca || (user && !isLoopback(host)));
   return {
     kind: 'smtp',
     host,
     port,
+    name: entry.name ?? domainOf(from),
+    servername: entry.servername,
     user,
     password,
     tls: entry.tls ?? (port === 465 ? 'implicit' : mustProtect ? 'starttls' : 'if-offered'),
@@ -84,10 +88,15 @@ function smtpOf(path: string, entry: SmtpEntry, folders: Folders): SmtpSettings 
   };
 }
 
-function transportOf(path: string, { smtp, mailgun, capture }: AccountEntry, folders: Folders): TransportSettings {
+function transportOf(
+  path: string,
+  { smtp, mailgun, capture }: AccountEntry,
+  from: Address,
+  folders: Folders,
+): TransportSettings {
   if ([smtp, mailgun, capture].filter(Boolean).length !== 1)
     throw invalid(path, 'needs exactly one of smtp, mailgun and capture');
-  if (smtp) return smtpOf(`${path}.smtp`, smtp, folders);
+  if (smtp) return smtpOf(`${path}.smtp`, smtp, from, folders);
   if (!mailgun) return { kind: 'capture', folder: join(folders.data, 'mail') };
   const url = protectedUrl(`${path}.mailgun.url`, mailgun.url ?? 'https://api.mailgun.net');
   return { kind: 'mailgun', ...mailgun, url: url.replace(/\/v3$/, '') };
@@ -105,12 +114,17 @@ function rateOf(path: string, entries: AccountEntry['rate'] = []): RateWindow[] 
 
 function dkimOf(path: string, entry: DkimKey, folders: Folders): DkimKey {
   const privateKey = pemOf(path, entry.privateKey, folders.config);
+  let key: KeyObject;
   try {
-    createPrivateKey(privateKey);
+    key = createPrivateKey(privateKey);
   } catch {
     // The signer would skip a key that it cannot use, and mail would go out unsigned.
     throw invalid(path, 'is not an unencrypted private key');
   }
+  // The signer knows only rsa-sha256, and RFC 8301 forbids verifiers to accept a shorter key.
+  if (key.asymmetricKeyType !== 'rsa')
+    throw invalid(path, `must be an RSA key, and this one is ${key.asymmetricKeyType}`);
+  if ((key.asymmetricKeyDetails?.modulusLength ?? 0) < 1024) throw invalid(path, 'must have 1024 bits or more');
   return { ...entry, privateKey };
 }
 
@@ -126,10 +140,11 @@ export function readAccounts(entries: Record<string, AccountEntry>, folders: Fol
     if (accounts.has(code)) throw invalid(path, 'is given twice; letter case does not tell accounts apart');
     if (fallback && (fallback === code || !codes.includes(fallback)))
       throw invalid(`${path}.fallback`, 'must name another account');
+    const from = oneAddress(`${path}.from`, entry.from);
     accounts.set(code, {
       code,
-      from: oneAddress(`${path}.from`, entry.from),
-      transport: transportOf(path, entry, folders),
+      from,
+      transport: transportOf(path, entry, from, folders),
       connections: entry.connections ?? 3,
       rate: rateOf(`${path}.rate`, entry.rate),
       sendAs: entry.sendAs ?? false,

@@ -4,8 +4,12 @@ import { Choice, Closed, Dictionary } from '../validation.js';
 const { Optional } = Type;
 const Text = Type.String({ minLength: 1 });
 const Count = Type.Integer({ minimum: 1 });
+const Positive = Type.Number({ exclusiveMinimum: 0, maximum: 1_000_000 });
 // Node's timers overflow past 2^31 ms.
 const Seconds = Type.Number({ exclusiveMinimum: 0, maximum: 2_000_000 });
+
+export const ALERT_FORMATS = ['json', 'slack', 'teams', 'discord'] as const;
+export type AlertFormat = (typeof ALERT_FORMATS)[number];
 
 export const SCOPES = ['status', 'send', 'send-as', 'runs', 'read', 'admin'] as const;
 export type Scope = (typeof SCOPES)[number];
@@ -17,6 +21,8 @@ const Smtp = Closed({
   password: Optional(Text),
   tls: Optional(Choice(['starttls', 'implicit', 'none'])),
   ca: Optional(Text),
+  name: Optional(Text),
+  servername: Optional(Text),
   oauth2: Optional(
     Closed({
       tenantId: Optional(Text),
@@ -64,12 +70,21 @@ export const ConfigFile = Closed({
   tasks: Optional(
     Dictionary(Closed({ procedure: Optional(Text), sql: Optional(Text), timeoutSeconds: Optional(Seconds) })),
   ),
-  alerts: Optional(Closed({ webhook: Optional(Text), heartbeat: Optional(Text), heartbeatSeconds: Optional(Seconds) })),
+  alerts: Optional(
+    Closed({
+      webhook: Optional(Text),
+      format: Optional(Choice(ALERT_FORMATS)),
+      heartbeat: Optional(Text),
+      heartbeatSeconds: Optional(Seconds),
+      stalledMinutes: Optional(Positive),
+    }),
+  ),
   retry: Optional(
     Closed({
       limit: Optional(Type.Integer({ minimum: 0 })),
       baseSeconds: Optional(Seconds),
       capSeconds: Optional(Seconds),
+      giveUpHours: Optional(Positive),
     }),
   ),
   https: Optional(Closed({ cert: Text, key: Text })),

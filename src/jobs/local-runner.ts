@@ -1,6 +1,6 @@
 import { nextDue } from '../services/schedules/cron.js';
 import { DAY } from '../time.js';
-import { type Handler, type Job, keyOf, type Recurring, type Runner } from './runner.js';
+import { type Handler, type Job, jobKey, type Recurring, type Runner } from './runner.js';
 
 /** Runs jobs on timers in this process. Without a handler, as in an API process, it does nothing: workers poll. */
 export class LocalRunner implements Runner {
@@ -17,8 +17,8 @@ export class LocalRunner implements Runner {
 
   add(job: Job, at?: number): void {
     if (!this.handler || this.isClosed) return;
-    if (at === undefined || at <= Date.now()) return void this.handler(job);
-    const key = keyOf(job);
+    if (at === undefined || at <= Date.now()) return void this.handler(job).catch(() => {}); // The handler has logged it.
+    const key = jobKey(job);
     const earlier = this.delayed.get(key);
     if (earlier && earlier.at <= at) return;
     clearTimeout(earlier?.timer);
@@ -30,7 +30,7 @@ export class LocalRunner implements Runner {
   }
 
   async setRecurring(jobs: Recurring[]): Promise<void> {
-    const wanted = new Map(jobs.map((job) => [`${keyOf(job)} ${job.cron}`, job]));
+    const wanted = new Map(jobs.map((job) => [`${jobKey(job)} ${job.cron}`, job]));
     for (const [key, timer] of this.recurring) {
       if (wanted.has(key)) continue;
       clearTimeout(timer);

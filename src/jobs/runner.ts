@@ -1,4 +1,4 @@
-import type { RedisState } from '../services/health.js';
+import type { RedisState } from '../services/health/health.js';
 
 /** A job carries a name, never a message. SQL says what there is to do, so any job may run twice, late or not at all. */
 export interface Job {
@@ -11,7 +11,8 @@ export interface Recurring extends Job {
   cron: string;
 }
 
-export type Handler = (job: Job) => Promise<void>;
+/** What it returns becomes the job's result, and what it throws fails the job. */
+export type Handler = (job: Job) => Promise<unknown>;
 
 export interface Runner {
   /** Runs a job now, or at a time. Never waits and never throws. Equal jobs may be merged, but one runs after the last call. */
@@ -22,4 +23,4 @@ export interface Runner {
   close(): Promise<void>;
 }
 
-export const keyOf = ({ kind, name }: Job): string => `${kind}-${Buffer.from(name).toString('hex')}`;
+export const jobKey = ({ kind, name }: Job): string => `${kind}-${Buffer.from(name).toString('hex')}`;

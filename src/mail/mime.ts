@@ -5,7 +5,7 @@ import { detectMimeType, encodeWord, foldLines } from 'nodemailer/lib/mime-funcs
 import MimeNode, { type MimeNodeHeaderValue } from 'nodemailer/lib/mime-node';
 import type { Address } from './addresses.js';
 import { encodedLength, writeBase64 } from './base64.js';
-import type { DkimKey } from './transport.js';
+import type { DkimKey } from './transports/transport.js';
 
 export interface Attachment {
   filename: string;
@@ -28,8 +28,19 @@ export interface Mail {
   headers?: Record<string, string>;
 }
 
-const body = (text: string | undefined): Buffer | undefined =>
-  text ? Buffer.from(text.replace(/\r?\n/g, '\r\n')) : undefined;
+const PIECE_LENGTH = 64 * 1024;
+
+/** A regular expression would keep a string for each of millions of short lines, and exhaust the heap. */
+function body(text: string | undefined): Buffer | undefined {
+  if (!text) return undefined;
+  const pieces: Buffer[] = [];
+  for (let from = 0, to = 0; from < text.length; from = to) {
+    // Each piece ends after a line feed, so that neither a CRLF nor a character is cut in two.
+    to = text.indexOf('\n', from + PIECE_LENGTH) + 1 || text.length;
+    pieces.push(Buffer.from(text.slice(from, to).replace(/\r?\n/g, '\r\n')));
+  }
+  return pieces.length > 1 ? Buffer.concat(pieces) : pieces[0];
+}
 
 /** MIME forbids base64 for these types, and any other encoding could change the file's bytes. */
 function attachmentType({ contentType, filename }: Attachment): string {

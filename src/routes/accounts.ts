@@ -1,7 +1,7 @@
 import Type from 'typebox';
-import { listAccounts, setPause } from '../services/accounts.js';
 import type { Core } from '../services/core.js';
-import { type MailgunEvent, receiveMailgunEvent } from '../services/messages/mailgun-events.js';
+import { listAccounts, setPause } from '../services/delivery/accounts.js';
+import { type MailgunEvent, receiveMailgunEvent } from '../services/feedback/mailgun-events.js';
 import { Closed } from '../validation.js';
 import { ADMIN, PUBLIC } from './access.js';
 import { type Api, operation } from './api.js';

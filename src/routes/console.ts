@@ -1,13 +1,14 @@
 import { readFile } from 'node:fs/promises';
-import { packageFile } from '../package-files.js';
+
 import { PUBLIC } from './access.js';
 import type { Api } from './api.js';
 
+const FOLDER = new URL('../console/', import.meta.url);
 const FILES = {
   '/': ['index.html', 'text/html'],
   '/console.js': ['console.js', 'text/javascript'],
   '/console.css': ['console.css', 'text/css'],
-};
+} as const;
 
 /** A message's preview inherits this policy, so mail gets its inline styles and can load nothing remote. */
 const POLICY =
@@ -24,7 +25,7 @@ export function consoleRoutes(api: Api): void {
           'referrer-policy': 'no-referrer',
           'cache-control': 'no-cache',
         })
-        .send(await readFile(packageFile(`dist/console/${name}`))),
+        .send(await readFile(new URL(name, FOLDER))),
     );
   }
 }

@@ -2,10 +2,10 @@ import { Registry } from 'prom-client';
 import Type from 'typebox';
 import type { App } from '../app.js';
 import { StoreUnavailable } from '../errors.js';
-import { LEVELS } from '../services/health.js';
-import { writeMetrics } from '../services/metrics.js';
-import { readLastDay } from '../services/overview.js';
-import { readCauses } from '../store/figures.js';
+import { LEVELS } from '../services/health/health.js';
+import { writeMetrics } from '../services/health/metrics.js';
+import { readLastDay } from '../services/queries/overview.js';
+import { readCauses } from '../store/counts.js';
 import { readMeta } from '../store/meta.js';
 import { iso, within } from '../time.js';
 import { Choice } from '../validation.js';
@@ -90,11 +90,11 @@ export function healthRoutes(api: Api, { core, health, snapshots }: Pick<App, 'c
           'Can it take mail?',
           'Looks at the database alone, so a mail outage never takes the API out of service.',
         ),
-        response: { 200: answer(Probe, 'Ready.'), 503: answer(Probe, 'The database is away.') },
+        response: { 200: answer(Probe, 'Ready.'), 503: answer(Probe, 'The database is unavailable.') },
       },
     },
     async (_, reply) => {
-      const answers = await within(1500, readMeta(core.store.own, 'owner'), () => new StoreUnavailable()).then(
+      const answers = await within(1500, readMeta(core.store.internal, 'owner'), () => new StoreUnavailable()).then(
         () => true,
         () => false,
       );
@@ -120,7 +120,7 @@ export function healthRoutes(api: Api, { core, health, snapshots }: Pick<App, 'c
     },
     async (_, reply) => {
       const now = Date.now();
-      const [report, snapshot] = await Promise.all([health(now), snapshots.read(now).catch(() => undefined)]);
+      const [report, snapshot] = await Promise.all([health(now), snapshots.read().catch(() => undefined)]);
       return reply.type(Registry.PROMETHEUS_CONTENT_TYPE).send(await writeMetrics(core, report, snapshot));
     },
   );
@@ -152,7 +152,7 @@ export function healthRoutes(api: Api, { core, health, snapshots }: Pick<App, 'c
       },
     },
     async () => ({
-      items: (await readCauses(core.store.own, 100)).map(({ lastError, total, lastAt }) => ({
+      items: (await readCauses(core.store.internal, 100)).map(({ lastError, total, lastAt }) => ({
         lastError,
         count: total,
         lastAt: iso(lastAt),

@@ -1,9 +1,9 @@
 import Type from 'typebox';
 import { invalid } from '../errors.js';
 import type { Core } from '../services/core.js';
-import { readFilter } from '../services/messages/filter.js';
-import { StatusBoard } from '../services/messages/status.js';
-import { listMessages, rawMessage, showMessage } from '../services/messages/views.js';
+import { readFilter } from '../services/queries/filter.js';
+import { StatusBoard } from '../services/queries/status.js';
+import { listMessages, rawMessage, showMessage } from '../services/queries/views.js';
 import { SECOND } from '../time.js';
 import { Closed } from '../validation.js';
 import { perCompany } from './access.js';

@@ -21,7 +21,7 @@ const showResult = ({ id, checkedAt, total, notified, reason, sendId, alertId }:
 });
 
 export function monitorRoutes(api: Api, core: Core): void {
-  const { own } = core.store;
+  const { internal } = core.store;
   const config = ADMIN;
   const params = Closed({ code: Text('MAILQ_STUCK, SKD_HEALTH, SEND_REPEAT, SKD_MISSED or MAIL_REFUSED.') });
   const about = (id: string, summary: string, description: string, problems = [404]) => ({
@@ -51,7 +51,7 @@ export function monitorRoutes(api: Api, core: Core): void {
       },
     },
     async ({ params }) => {
-      const rule = await readRule(own, ruleCode(params.code));
+      const rule = await readRule(internal, ruleCode(params.code));
       const findings = await evaluate(core, rule, Date.now());
       return { ...rule, counts: findings.counts, total: totalOf(findings), hits: await findings.hits() };
     },
@@ -111,7 +111,7 @@ export function monitorRoutes(api: Api, core: Core): void {
     async ({ params, query }) => {
       const { limit, before } = readPaging(query);
       return pageOf(
-        (await listResults(own, ruleCode(params.code), before, limit + 1)).map(showResult),
+        (await listResults(internal, ruleCode(params.code), before, limit + 1)).map(showResult),
         limit,
         (result) => result.id,
       );

@@ -1,8 +1,8 @@
 import Type from 'typebox';
 import { invalid } from '../errors.js';
 import type { Core } from '../services/core.js';
-import { readFilter } from '../services/messages/filter.js';
-import { operateOnMany, operateOnOne } from '../services/messages/operate.js';
+import { operateOnMany, operateOnOne } from '../services/operations/operate.js';
+import { readFilter } from '../services/queries/filter.js';
 import { Closed } from '../validation.js';
 import { perCompany } from './access.js';
 import { type Api, answer, operation } from './api.js';
@@ -48,7 +48,7 @@ const ACTIONS = [
   {
     action: 'requeue',
     verb: 'Requeue',
-    one: 'From F, D, H or a Y that missed someone, with fresh retries. Recipients already served are skipped.',
+    one: 'From F, D, H, or a Y that missed someone or was captured or redirected, with fresh retries. Recipients already served are skipped.',
     many: 'Needs filter.state. Skips acknowledged and expired messages.',
   },
   {

@@ -104,7 +104,11 @@ export function runRoutes(api: Api, core: Core): void {
     },
     async ({ query }) => {
       const { limit, before } = readPaging(query);
-      return pageOf((await listRuns(core.store.own, query, before, limit + 1)).map(showRun), limit, (run) => run.id);
+      return pageOf(
+        (await listRuns(core.store.internal, query, before, limit + 1)).map(showRun),
+        limit,
+        (run) => run.id,
+      );
     },
   );
 }

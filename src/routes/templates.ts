@@ -1,8 +1,8 @@
 import Type from 'typebox';
 import type { Core } from '../services/core.js';
-import { MEGABYTE } from '../services/intake/draft.js';
 import { readReference } from '../services/intake/fields.js';
-import { compileTemplate, findTemplate, saveTemplate } from '../services/templates.js';
+import { compileTemplate, findTemplate, saveTemplate } from '../services/intake/templates.js';
+import { MEGABYTE } from '../services/ledger/content.js';
 import { listTemplates, type StoredTemplate } from '../store/templates.js';
 import { iso } from '../time.js';
 import { Closed } from '../validation.js';
@@ -64,7 +64,11 @@ export function templateRoutes(api: Api, core: Core): void {
       },
     },
     async ({ query: { limit = 50, cursor } }) => {
-      const rows = await listTemplates(core.store.own, cursor ? readReference('cursor', cursor) : undefined, limit + 1);
+      const rows = await listTemplates(
+        core.store.internal,
+        cursor ? readReference('cursor', cursor) : undefined,
+        limit + 1,
+      );
       return pageOf(rows.map(show), limit, (row) => row.refnoTemplate);
     },
   );

@@ -37,7 +37,7 @@ export function userRoutes(api: Api, { store }: Core): void {
         name: oneLine(body.name).trim(),
         email: oneAddress('email', body.email).address,
       };
-      await store.locked((tx) => saveUser(tx, user));
+      await store.change((batch) => saveUser(batch, user));
       return user;
     },
   );
@@ -49,7 +49,7 @@ export function userRoutes(api: Api, { store }: Core): void {
       schema: { ...operation('Users', 'getUser', 'Read a user', 'By LOGIN.', [404]), params, response: { 200: User } },
     },
     async ({ params: { login } }) => {
-      const user = await readUser(store.own, login);
+      const user = await readUser(store.internal, login);
       if (!user) throw noSuchUser(login);
       return user;
     },
@@ -66,7 +66,8 @@ export function userRoutes(api: Api, { store }: Core): void {
       },
     },
     async ({ params: { login } }, reply) => {
-      if (!(await store.locked((tx) => deleteUser(tx, login)))) throw noSuchUser(login);
+      if (!(await readUser(store.internal, login))) throw noSuchUser(login);
+      await store.change((batch) => deleteUser(batch, login));
       return reply.code(204).send(null);
     },
   );

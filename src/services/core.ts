@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
-import type { Config } from '../config.js';
+import type { Config } from '../config/config.js';
 import type { Store } from '../store/store.js';
 
-/** What every service works with. */
+/** What a process gives its services. Each takes only the parts that it uses, through `Needs`. */
 export interface Core {
   config: Config;
   store: Store;
@@ -12,3 +12,5 @@ export interface Core {
   /** Says that an account has mail due, now or at a later time. Only a hint: it never waits and never fails. */
   wake(account: string, at?: number): void;
 }
+
+export type Needs<Part extends keyof Core> = Pick<Core, Part>;

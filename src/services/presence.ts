@@ -1,9 +1,9 @@
 import { hostname } from 'node:os';
-import { readMeta, readPlace } from '../store/meta.js';
-import type { Session } from '../store/store.js';
-import { readWorkers, reportAlive } from '../store/workers.js';
+import { readMeta } from '../store/meta.js';
+import type { Session, Store } from '../store/store.js';
+import { readWorkers, reportAlive, type WorkerReport } from '../store/workers.js';
 import { SECOND } from '../time.js';
-import type { Core } from './core.js';
+import type { Needs } from './core.js';
 
 export const REPORT_EVERY = 2 * SECOND;
 /** After this silence, a worker's connections go to the others. */
@@ -12,15 +12,16 @@ export const PRESUMED_DEAD_AFTER = 12 * SECOND;
 export const NO_SENDER_AFTER = 20 * SECOND;
 
 /** Why nothing may be sent from this database, with the remedy; nothing if all is well. */
-export async function readSendingLock(session: Session): Promise<string | undefined> {
-  const owner = await readMeta(session, 'owner');
+export async function readSendingLock(store: Store, session: Session = store.internal): Promise<string | undefined> {
+  const [owner, place] = await Promise.all([readMeta(session, 'owner'), store.place(session)]);
   if (!owner) return 'This _send has not been taken over. Stop the old sender, then run `outbox migrate --take-over`.';
-  if (owner === (await readPlace(session))) return undefined;
-  return 'The database has another name or server than before, so it may be a restored copy. Run `outbox migrate --take-over` to hold what waits and disable schedules, or `outbox migrate --moved` if it is the same system.';
+  if (store.isSamePlace(owner, place)) return undefined;
+  const difference = store.engine === 'sqlite' ? 'is another file' : 'has another name or server';
+  return `The database ${difference} than before, so it may be a restored copy. Run \`outbox migrate --take-over\` to hold what waits and disable schedules, or \`outbox migrate --moved\` if it is the same system.`;
 }
 
-export async function countSenders(session: Session, seenAfter: number): Promise<number> {
-  return (await readWorkers(session, seenAfter)).filter((worker) => worker.sends).length;
+export async function countSenders(session: Session, now: number): Promise<number> {
+  return (await readWorkers(session, now, NO_SENDER_AFTER)).filter((worker) => worker.sends).length;
 }
 
 /** This process's place among the others, as of its last report. */
@@ -29,36 +30,47 @@ export class Presence {
   mayAct = false;
   senders = 1;
   lock?: string;
-  /** When the present unbroken series of reports began, and when its last one was. */
-  private heard = { from: Infinity, last: 0 };
+  /** What to report besides being alive. */
+  troubles: () => Omit<WorkerReport, 'accounts'> = () => ({ failing: [], isRescuing: false });
+  /** When the present unbroken series of reports began, and when its last one was, on the monotonic clock. */
+  private heard = { from: Infinity, last: -Infinity };
 
   constructor(
-    private readonly core: Core,
+    private readonly core: Needs<'config' | 'store' | 'log' | 'id'>,
     private readonly sends: boolean,
   ) {}
 
-  async report(now: number): Promise<void> {
-    const { store, id, log } = this.core;
+  async report(): Promise<void> {
+    const { store, config, id, log } = this.core;
     try {
-      const lock = await readSendingLock(store.own);
+      const [lock, workers] = await Promise.all([
+        readSendingLock(store),
+        readWorkers(store.internal, Date.now(), PRESUMED_DEAD_AFTER),
+      ]);
       if (lock && lock !== this.lock) log.error(`Sending is locked. ${lock}`);
       this.lock = lock;
       this.mayAct = !lock;
+      this.senders = workers.filter((worker) => worker.sends && worker.id !== id).length + Number(this.sends);
     } catch (error) {
       // What comes back at the same address may be another database.
       this.mayAct = false;
       throw error;
     }
-    await store.write((tx) => reportAlive(tx, { id, host: hostname(), sends: this.sends ? 1 : 0, seenAt: now }));
-    this.heard = { from: now - this.heard.last > 3 * REPORT_EVERY ? now : this.heard.from, last: now };
-    this.senders = await countSenders(store.own, now - PRESUMED_DEAD_AFTER);
+    const report = { accounts: [...config.accounts.keys()], ...this.troubles() };
+    await store.change((batch) =>
+      reportAlive(batch, { id, host: hostname(), sends: this.sends ? 1 : 0, seenAt: Date.now(), report }),
+    );
+    const last = performance.now();
+    this.heard = { from: this.silence > 3 * REPORT_EVERY ? last : this.heard.from, last };
   }
 
-  get lastHeardAt(): number {
-    return this.heard.last;
+  /** How long it is since the database last took a report. */
+  get silence(): number {
+    return performance.now() - this.heard.last;
   }
 
-  hasBeenHeardSince(time: number): boolean {
-    return this.heard.from <= time && this.heard.last >= time;
+  /** After an outage of the database, this gives the others the time to report too. */
+  hasBeenHeardFor(time: number): boolean {
+    return this.heard.from <= performance.now() - time && this.silence <= 3 * REPORT_EVERY;
   }
 }

@@ -1,13 +1,14 @@
 import type { Selectable } from 'kysely';
+import type { Batch, NewId } from './batch.js';
 import type { Session } from './store.js';
 import type { Tables } from './tables.js';
 
 export type PendingAlert = Selectable<Tables['outbox_alert']>;
 
-export async function insertAlert({ db }: Session, body: object, dueAt: number): Promise<PendingAlert> {
-  const alert = { body: JSON.stringify(body), dueAt, failures: 0 };
-  const { insertId } = await db.insertInto('outbox_alert').values(alert).executeTakeFirstOrThrow();
-  return { ...alert, id: Number(insertId) };
+export function insertAlert(batch: Batch, body: object, dueAt: number): NewId {
+  return batch.insertWithId((db) =>
+    db.insertInto('outbox_alert').values({ body: JSON.stringify(body), dueAt, failures: 0 }),
+  );
 }
 
 export function readAlert({ db }: Session, id: number): Promise<PendingAlert | undefined> {
@@ -28,10 +29,18 @@ export async function countFailingAlerts({ db }: Session): Promise<number> {
   ).total;
 }
 
-export async function postponeAlert({ db }: Session, { id, dueAt, failures }: PendingAlert): Promise<void> {
-  await db.updateTable('outbox_alert').set({ dueAt, failures }).where('id', '=', id).execute();
+/** Of several processes that reserve the same alert, all but one meet a conflict. */
+export function reserveAlert(batch: Batch, { id, dueAt }: PendingAlert, until: number): void {
+  batch.write(
+    (db) => db.updateTable('outbox_alert').set({ dueAt: until }).where('id', '=', id).where('dueAt', '=', dueAt),
+    1,
+  );
 }
 
-export async function deleteAlert({ db }: Session, id: number): Promise<void> {
-  await db.deleteFrom('outbox_alert').where('id', '=', id).execute();
+export function postponeAlert(batch: Batch, { id, dueAt, failures }: PendingAlert): void {
+  batch.write((db) => db.updateTable('outbox_alert').set({ dueAt, failures }).where('id', '=', id));
+}
+
+export function deleteAlert(batch: Batch, id: number): void {
+  batch.write((db) => db.deleteFrom('outbox_alert').where('id', '=', id));
 }

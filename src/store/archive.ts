@@ -1,28 +1,19 @@
 import { sql } from 'kysely';
-import { namesOf, SEND_COLUMNS } from './sets.js';
-import type { Db, Session } from './store.js';
+import type { Batch } from './batch.js';
+import { namesOf, SEND_COLUMNS } from './columns.js';
+import { padded } from './lists.js';
+import type { Condition } from './scan.js';
+import type { Session } from './store.js';
 
 const COLUMNS = ['ID_SEND', 'ACH', 'REPEAT', 'KIEDY', 'STAMP', ...namesOf(SEND_COLUMNS)] as const;
 
-/** Sent, cancelled or acknowledged, with nothing under way and nothing owed. */
-function finished(db: Db, { syntax }: Session, before: string) {
-  return db
-    .selectFrom('_send as s')
-    .leftJoin('outbox_message as m', 'm.id', 's.ID_SEND')
-    .select('s.ID_SEND')
-    .where('s.KIEDY', '<', syntax.timeValue(before))
-    .where(sql<boolean>`coalesce(m.owed, 0) = 0 and (
-      (s.ACH in ('1', 'X') and coalesce(m.state, 'Y') in ('Y', 'X'))
-      or (m.acknowledged = 1 and s.ACH = m.ach and (m.state = 'H' or (m.state = 'D' and s.[REPEAT] > 0))))`);
-}
-
 /** The range of ids that holds every row of a table older than a time, and not yet purged. */
 export async function idsOlderThan(
-  { unlocked, syntax }: Session,
+  { skipLocked, syntax }: Session,
   table: '_send' | 'outbox_archive',
   before: string,
 ): Promise<{ lowest: number | null; highest: number | null }> {
-  return unlocked
+  return skipLocked
     .selectFrom(`${table} as s` as '_send as s')
     .select([sql<number | null>`min(s.ID_SEND + 0)`.as('lowest'), sql<number | null>`max(s.ID_SEND + 0)`.as('highest')])
     .where('s.KIEDY', '<', syntax.timeValue(before))
@@ -32,72 +23,51 @@ export async function idsOlderThan(
 
 /** The lowest id from `from` on, which steps over gaps. */
 export async function nextId(
-  { unlocked }: Session,
+  { skipLocked }: Session,
   table: '_send' | 'outbox_archive',
   from: number,
 ): Promise<number | undefined> {
-  const rows = unlocked
+  const rows = skipLocked
     .selectFrom(`${table} as s` as '_send as s')
     .select('s.ID_SEND')
     .where('s.ID_SEND', '>=', from);
   return (await rows.orderBy('s.ID_SEND').limit(1).executeTakeFirst())?.ID_SEND;
 }
 
-/** Moves the finished rows within a range of ids, and returns how many. Call under the application lock. */
-export async function moveToArchive(session: Session, before: string, from: number, to: number): Promise<number> {
-  const { db, syntax } = session;
-  const inRange = finished(session.unlocked, session, before)
-    .where('s.ID_SEND', '>=', from)
-    .where('s.ID_SEND', '<=', to);
-  const ids = (await inRange.execute()).map((row) => row.ID_SEND);
-  if (!ids.length) return 0;
-  const rows = db.selectFrom('_send as s').where('s.ID_SEND', 'in', ids);
+/**
+ * Moves rows from `_send` to the archive. It is a conflict if one no longer meets the condition, which must name the
+ * columns of `_send` itself: with read-committed snapshot, a subquery over that table would read old values.
+ */
+export function moveToArchive(batch: Batch, ids: number[], condition: Condition): void {
+  const list = padded(ids);
   const copied = COLUMNS.map((name) => sql.ref(`s.${name}`).as(name));
-  await db.insertInto('outbox_archive').columns(COLUMNS).expression(rows.select(copied)).execute();
-  // The archive finds its record by KIEDY, which may have been edited since it was last noted.
-  await db
-    .updateTable('outbox_message')
-    .set({
-      kiedy: sql`(select ${syntax.timeText('s.KIEDY')} from _send as s where s.ID_SEND = outbox_message.id)`,
-      // The sweeps and monitors must not take an archived dead letter for a row that was deleted.
-      archived: 1,
-    })
-    .where('id', 'in', ids)
-    .execute();
-  // A row that the ERP set back to waiting a moment ago must stay; the whole step is then undone.
-  const { numDeletedRows } = await db
-    .deleteFrom('_send')
-    .where('ID_SEND', 'in', finished(db, session, before).where('s.ID_SEND', 'in', ids))
-    .executeTakeFirstOrThrow();
-  if (Number(numDeletedRows) !== ids.length)
-    throw new Error('A row was edited while it was being archived; run the task again');
-  return ids.length;
+  batch.write((db) =>
+    db
+      .insertInto('outbox_archive')
+      .columns(COLUMNS)
+      .expression(db.selectFrom('_send as s').where('s.ID_SEND', 'in', list).select(copied)),
+  );
+  batch.write((db) => db.deleteFrom('_send').where('ID_SEND', 'in', list).where(condition), ids.length);
 }
 
-/** Drops the bodies of archived rows within a range of ids. Returns the ids whose parts can go too. */
+/** Drops the bodies of archived rows within a range of ids. Returns how many, and the ids whose parts can go too. */
 export async function purgeBodies(
-  { db, syntax }: Session,
+  batch: Batch,
   before: string,
   from: number,
   to: number,
 ): Promise<{ purged: number; ids: number[] }> {
+  const { syntax } = batch;
   const old = sql<boolean>`ID_SEND >= ${from} and ID_SEND <= ${to} and purged = 0 and KIEDY < ${syntax.timeValue(before)}`;
-  const withParts = await db
-    .selectFrom(
-      db
-        .selectFrom('outbox_archive')
-        .select(['ID_SEND', syntax.timeText('KIEDY').as('written')])
-        .where(old)
-        .as('a'),
-    )
-    .innerJoin('outbox_message as m', (join) => join.onRef('m.id', '=', 'a.ID_SEND').onRef('m.kiedy', '=', 'a.written'))
-    .select('m.id')
-    .where('m.parts', '>', 0)
+  const archived = batch.db
+    .selectFrom('outbox_archive')
+    .select(['ID_SEND', syntax.timeText('KIEDY').as('written')])
+    .where(old);
+  const rows = await batch.db
+    .selectFrom(archived.as('a'))
+    .leftJoin('outbox_message as m', (join) => join.onRef('m.id', '=', 'a.ID_SEND').onRef('m.kiedy', '=', 'a.written'))
+    .select(['a.ID_SEND', 'm.parts'])
     .execute();
-  const { numUpdatedRows } = await db
-    .updateTable('outbox_archive')
-    .set({ MAIL_CONTENT: '', purged: 1 })
-    .where(old)
-    .executeTakeFirstOrThrow();
-  return { purged: Number(numUpdatedRows), ids: withParts.map((record) => record.id) };
+  batch.write((db) => db.updateTable('outbox_archive').set({ MAIL_CONTENT: '', purged: 1 }).where(old));
+  return { purged: rows.length, ids: rows.flatMap(({ ID_SEND, parts }) => (parts ? [ID_SEND] : [])) };
 }

@@ -1,6 +1,6 @@
 import { type RawBuilder, sql } from 'kysely';
+import { LOW_PRIORITY, type MessageRecord } from '../domain/message.js';
 import type { Session } from './store.js';
-import { LOW_PRIORITY, type MessageRecord } from './tables.js';
 
 /** One condition of a rule. The conditions of a rule never overlap, so their counts add up. */
 export interface MailCondition {
@@ -43,8 +43,13 @@ export const refused = (since: number, name: 'refused' | 'bounced'): MailConditi
   where: sql`refusedAt is not null and refusedAt >= ${since} and bounced = ${Number(name === 'bounced')}`,
 });
 
-function hitsOf({ db }: Session, { where }: MailCondition) {
-  return db.selectFrom('outbox_message').where(where).where('acknowledged', '=', 0).where('exempt', '=', 0);
+/** Passes over the messages that a large batch is still writing. */
+function hitsOf({ skipLocked }: Session, { where }: MailCondition) {
+  return skipLocked
+    .selectFrom('outbox_message as m')
+    .where(where)
+    .where('acknowledged', '=', 0)
+    .where('exempt', '=', 0);
 }
 
 export async function countHits(session: Session, condition: MailCondition): Promise<number> {

@@ -1,18 +1,25 @@
+import type { Batch } from './batch.js';
 import type { Session } from './store.js';
 
-type Name = 'owner' | 'secondSenderAt' | 'deadLettersToldUntil';
+type Name =
+  | 'owner'
+  | 'secondSenderAt'
+  | 'usedRealAccount'
+  | 'upgradedUpTo'
+  | 'deathsToldUpTo'
+  | 'stallsTold'
+  | 'webhookRests'
+  | 'deletedRowsSoughtAt';
 
 export async function readMeta({ db }: Session, name: Name): Promise<string | undefined> {
   return (await db.selectFrom('outbox_meta').select('value').where('name', '=', name).executeTakeFirst())?.value;
 }
 
-/** Call under the application lock. Without a value, the entry is removed. */
-export async function writeMeta({ db }: Session, name: Name, value?: string): Promise<void> {
-  await db.deleteFrom('outbox_meta').where('name', '=', name).execute();
-  if (value !== undefined) await db.insertInto('outbox_meta').values({ name, value }).execute();
-}
-
-/** The database's name and server as they are now. */
-export async function readPlace({ db }: Session): Promise<string> {
-  return (await db.selectFrom('outbox_place').select('place').executeTakeFirstOrThrow()).place;
+/** Without a value, the entry is removed. With `expected`, any other present value is a conflict. */
+export function writeMeta(batch: Batch, name: Name, value?: string, expected?: { value: string | undefined }): void {
+  const old = expected?.value;
+  if (old !== undefined)
+    batch.write((db) => db.deleteFrom('outbox_meta').where('name', '=', name).where('value', '=', old), 1);
+  else if (!expected) batch.write((db) => db.deleteFrom('outbox_meta').where('name', '=', name));
+  if (value !== undefined) batch.write((db) => db.insertInto('outbox_meta').values({ name, value }));
 }

@@ -27,10 +27,13 @@ export async function pendingScripts(store: Store): Promise<string[]> {
   return scripts.slice(version);
 }
 
+/** SQL Server hides the tables that a login has no right to. */
+export const SCHEMA_IS_MISSING =
+  "The outbox_* tables are missing or old, or this login may not see them. Run `outbox migrate`, or run sql/mssql/grants.sql and add the login's user to outbox_service.";
+
 /** The embedded database migrates itself. SQL Server's schema is changed only when a DBA asks. */
 export async function requireSchema(store: Store): Promise<void> {
-  if (!(await pendingScripts(store)).length) return;
-  if (store.engine === 'mssql')
-    throw new SetupError('The database lacks the current outbox_* tables. Run `outbox migrate`.');
-  await store.migrate(migrationScripts(store.engine));
+  const pending = await pendingScripts(store);
+  if (store.engine === 'sqlite') await store.migrate(migrationScripts(store.engine));
+  else if (pending.length) throw new SetupError(SCHEMA_IS_MISSING);
 }

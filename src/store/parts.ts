@@ -1,10 +1,8 @@
-import { inChunks } from './sets.js';
-import type { Session, Transaction } from './store.js';
-import type { PartRow } from './tables.js';
-
-export async function insertParts({ db }: Session, parts: PartRow[]): Promise<void> {
-  await inChunks(parts, (chunk) => db.insertInto('outbox_part').values(chunk).execute(), 100);
-}
+import type { ExpressionBuilder } from 'kysely';
+import type { Batch } from './batch.js';
+import { inLists, readInLists } from './lists.js';
+import type { Session } from './store.js';
+import type { PartRow, Tables } from './tables.js';
 
 export async function readParts(
   { db }: Session,
@@ -16,30 +14,38 @@ export async function readParts(
     .selectAll()
     .$if(kinds !== undefined, (all) => all.where('kind', 'in', kinds ?? []));
   const parts = new Map<number, PartRow[]>(ids.map((id) => [id, []]));
-  for (const part of await inChunks(ids, (chunk) =>
-    query.where('sendId', 'in', chunk).orderBy('sendId').orderBy('seq').execute(),
-  )) {
-    parts.get(part.sendId)?.push(part);
-  }
+  const read = (list: number[]) => query.where('sendId', 'in', list).orderBy('sendId').orderBy('seq').execute();
+  for (const part of await readInLists(ids, read)) parts.get(part.sendId)?.push(part);
   return parts;
 }
 
-export async function deleteParts({ db }: Session, ids: number[], kinds: readonly string[]): Promise<void> {
-  await inChunks(ids, (chunk) =>
-    db.deleteFrom('outbox_part').where('sendId', 'in', chunk).where('kind', 'in', kinds).execute(),
+/** The parts without their text, which may be large. */
+export function readPartKinds({ db }: Session, ids: number[]): Promise<Pick<PartRow, 'sendId' | 'seq' | 'kind'>[]> {
+  return readInLists(ids, (list) =>
+    db.selectFrom('outbox_part').select(['sendId', 'seq', 'kind']).where('sendId', 'in', list).execute(),
   );
 }
 
-/** Stores the contents that are not there yet. */
-export async function storeBlobs(tx: Transaction, blobs: Map<string, Buffer>): Promise<void> {
+export function deleteParts(batch: Batch, ids: number[], kinds: readonly string[]): void {
+  for (const list of inLists(ids))
+    batch.write((db) => db.deleteFrom('outbox_part').where('sendId', 'in', list).where('kind', 'in', kinds));
+}
+
+/** Stores the contents that are not there yet, and makes sure that the others still are. */
+export async function storeBlobs(batch: Batch, blobs: Map<string, Buffer>): Promise<void> {
   if (!blobs.size) return;
-  await tx.lockAttachments();
-  const stored = await inChunks([...blobs.keys()], (chunk) =>
-    tx.db.selectFrom('outbox_blob').select('hash').where('hash', 'in', chunk).execute(),
-  );
+  const among = (hashes: string[]) => batch.db.selectFrom('outbox_blob').where('hash', 'in', hashes);
+  const stored = await readInLists([...blobs.keys()], (list) => among(list).select('hash').execute());
   const known = new Set(stored.map((blob) => blob.hash));
+  batch.add({ kind: 'lock attachments', mode: 'Shared' });
+  for (const list of inLists([...known])) {
+    const all = among(list)
+      .select(({ fn }) => fn.countAll().as('total'))
+      .having(({ fn }) => fn.countAll(), '=', new Set(list).size);
+    batch.add({ kind: 'check', query: all.compile() });
+  }
   for (const [hash, content] of blobs)
-    if (!known.has(hash)) await tx.db.insertInto('outbox_blob').values({ hash, content }).execute();
+    if (!known.has(hash)) batch.write((db) => db.insertInto('outbox_blob').values({ hash, content }));
 }
 
 export async function readBlob({ db }: Session, hash: string): Promise<Buffer | undefined> {
@@ -49,20 +55,18 @@ export async function readBlob({ db }: Session, hash: string): Promise<Buffer | 
   return content && Buffer.from(content.buffer, content.byteOffset, content.length);
 }
 
-/** Deletes up to `limit` contents, from a hash on, that no message refers to any more. Returns their hashes. */
-export async function deleteUnusedBlobs(tx: Transaction, after: string, limit: number): Promise<string[]> {
-  await tx.lockAttachments();
-  const unused = await tx.db
-    .selectFrom('outbox_blob as b')
-    .select('b.hash')
-    .where(({ not, exists, selectFrom }) =>
-      not(exists(selectFrom('outbox_part as p').select('p.sendId').whereRef('p.blobHash', '=', 'b.hash'))),
-    )
-    .where('b.hash', '>', after)
-    .orderBy('b.hash')
-    .limit(limit)
-    .execute();
-  const hashes = unused.map((blob) => blob.hash);
-  await inChunks(hashes, (chunk) => tx.db.deleteFrom('outbox_blob').where('hash', 'in', chunk).execute());
-  return hashes;
+const isUnused = ({ not, exists, selectFrom }: ExpressionBuilder<Tables, 'outbox_blob'>) =>
+  not(exists(selectFrom('outbox_part as p').select('p.sendId').whereRef('p.blobHash', '=', 'outbox_blob.hash')));
+
+/** Up to `limit` contents, from a hash on, that no message refers to any more. */
+export async function findUnusedBlobs({ db }: Session, after: string, limit: number): Promise<string[]> {
+  const unused = db.selectFrom('outbox_blob').select('hash').where(isUnused).where('hash', '>', after);
+  return (await unused.orderBy('hash').limit(limit).execute()).map((blob) => blob.hash);
+}
+
+/** Spares any that a new message has taken up meanwhile. */
+export function deleteUnusedBlobs(batch: Batch, hashes: string[]): void {
+  batch.add({ kind: 'lock attachments', mode: 'Exclusive' });
+  for (const list of inLists(hashes))
+    batch.write((db) => db.deleteFrom('outbox_blob').where('hash', 'in', list).where(isUnused));
 }

@@ -1,90 +1,63 @@
 import { sql } from 'kysely';
-import { inChunks } from './sets.js';
+import type { Source } from '../domain/fallback.js';
+import type { MessageRecord } from '../domain/message.js';
+import { padded } from './lists.js';
+import { selectRecord } from './records.js';
 import type { Session } from './store.js';
-import type { MessageRecord } from './tables.js';
 
 /** Naming every priority lets the queue's index be sought by due time, however much is scheduled for later. */
 export const ANY_PRIORITY = sql<boolean>`m.priority in (0, 1, 2)`;
 
-const WAITING = ['N', 'F'] as const;
-
-function due({ unlocked }: Session, state: 'N' | 'F', account: string, now: number) {
-  return unlocked
-    .selectFrom('outbox_message as m')
-    .where('m.state', '=', state)
-    .where('m.account', '=', account)
-    .where(ANY_PRIORITY)
-    .where('m.dueAt', '<=', now);
-}
-
-export interface Wanted {
-  accounts: string[];
+/** Some of the mail that is due. */
+export interface Line extends Source {
+  state: 'N' | 'F';
   now: number;
   limit: number;
-  /** For a probe whose failures may be the messages' own. */
+  exceptDomains?: string[];
+  onlyDomain?: string;
+  /** By priority and then due time, unless one of these is given. */
+  newestOfPriority?: number;
   leastTriedFirst?: boolean;
 }
 
-/** The next messages to send: by priority, then by due time. */
-export async function readDue(
-  session: Session,
-  { accounts, now, limit, leastTriedFirst }: Wanted,
-): Promise<MessageRecord[]> {
-  const found: MessageRecord[] = [];
-  for (const account of accounts) {
-    for (const state of WAITING) {
-      const query = due(session, state, account, now)
-        .selectAll('m')
-        .$if(leastTriedFirst === true && state === 'F', (all) => all.orderBy('m.attempts'));
-      found.push(...(await query.orderBy('m.priority').orderBy('m.dueAt').orderBy('m.id').limit(limit).execute()));
-    }
-  }
-  const byTries = (a: MessageRecord, b: MessageRecord): number => (leastTriedFirst ? a.attempts - b.attempts : 0);
-  return found
-    .sort((a, b) => byTries(a, b) || a.priority - b.priority || a.dueAt - b.dueAt || a.id - b.id)
-    .slice(0, limit);
+export function readDue({ skipLocked }: Session, line: Line): Promise<MessageRecord[]> {
+  const { account, state, now, limit, onlyFailedOn, exceptFailedOn, exceptDomains, newestOfPriority } = line;
+  let due = selectRecord(skipLocked.selectFrom('outbox_message as m'))
+    .where('m.state', '=', state)
+    .where('m.account', '=', account)
+    .where('m.dueAt', '<=', now)
+    .limit(limit);
+  if (onlyFailedOn) due = due.where('m.failedOn', '=', onlyFailedOn);
+  if (exceptFailedOn && state === 'F') due = due.where(sql`coalesce(m.failedOn, '')`, '<>', exceptFailedOn);
+  if (line.onlyDomain !== undefined) due = due.where('m.domain', '=', line.onlyDomain);
+  if (exceptDomains?.length) due = due.where('m.domain', 'not in', padded(exceptDomains));
+  if (newestOfPriority !== undefined)
+    return due.where('m.priority', '=', newestOfPriority).orderBy('m.dueAt', 'desc').orderBy('m.id', 'desc').execute();
+  if (line.leastTriedFirst) due = due.orderBy('m.attempts');
+  return due.where(ANY_PRIORITY).orderBy('m.priority').orderBy('m.dueAt').orderBy('m.id').execute();
 }
 
-export async function hasDue(session: Session, account: string, now: number): Promise<boolean> {
-  for (const state of WAITING) {
-    if (
-      await due(session, state, account, now)
-        .select('m.id')
-        .orderBy('m.priority')
-        .orderBy('m.dueAt')
-        .limit(1)
-        .executeTakeFirst()
-    )
-      return true;
-  }
-  return false;
-}
-
-export async function takeLease({ db }: Session, ids: number[], lease: string, now: number): Promise<void> {
-  await inChunks(ids, (chunk) =>
-    db
-      .updateTable('outbox_message')
-      .set({ state: 'R', lease, leasedAt: now, firstTriedAt: sql`coalesce(firstTriedAt, ${now})` })
-      .where('id', 'in', chunk)
-      .execute(),
-  );
-}
-
-export function readExpiredLeases({ unlocked }: Session, leasedBefore: number): Promise<MessageRecord[]> {
-  return unlocked
-    .selectFrom('outbox_message as m')
-    .selectAll('m')
-    .where('m.state', '=', 'R')
-    .where('m.leasedAt', '<', leasedBefore)
+/** Messages whose last failure on an account awaits evidence, up to a failure's number. */
+export function readUndecided({ db }: Session, account: string, upTo: number, limit: number): Promise<MessageRecord[]> {
+  return selectRecord(db.selectFrom('outbox_message as m'))
+    .where(sql<boolean>`m.failureNumber is not null`)
+    .where('m.failedOn', '=', account)
+    .where('m.failureNumber', '<=', upTo)
+    .orderBy('m.failureNumber')
+    .limit(limit)
     .execute();
 }
 
-/** Undoes claims that were committed although the worker was told otherwise, and so never sent. */
-export async function releaseLeases({ db }: Session, leases: string[]): Promise<void> {
-  await db
-    .updateTable('outbox_message')
-    .set({ state: sql`case when attempts = 0 then 'N' else 'F' end`, lease: null, leasedAt: null })
-    .where('state', '=', 'R')
-    .where('lease', 'in', leases)
+/** Messages on the wire whose lease was not taken within these times. */
+export function readLeasesOutside({ skipLocked }: Session, from: number, until: number): Promise<MessageRecord[]> {
+  return selectRecord(skipLocked.selectFrom('outbox_message as m'))
+    .where(sql<boolean>`m.state = 'R' and (m.leasedAt < ${from} or m.leasedAt > ${until})`)
+    .execute();
+}
+
+export function readLeased({ db }: Session, leases: string[]): Promise<MessageRecord[]> {
+  return selectRecord(db.selectFrom('outbox_message as m'))
+    .where('m.state', '=', 'R')
+    .where('m.lease', 'in', padded(leases))
     .execute();
 }

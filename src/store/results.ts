@@ -1,20 +1,32 @@
+import { sql } from 'kysely';
+import type { Batch, NewId } from './batch.js';
+import { inLists } from './lists.js';
 import type { Session } from './store.js';
 import type { ResultRow } from './tables.js';
 
 export type Result = ResultRow & { id: number };
 
-export async function insertResult({ db }: Session, result: ResultRow): Promise<number> {
-  return Number((await db.insertInto('outbox_result').values(result).executeTakeFirstOrThrow()).insertId);
+export function insertResult(
+  batch: Batch,
+  result: Omit<ResultRow, 'sendId' | 'alertId'>,
+  sendId?: NewId,
+  alertId?: NewId,
+): void {
+  const idOf = (id?: NewId) => sql<number | null>`${id ?? null}`;
+  batch.write((db) =>
+    db.insertInto('outbox_result').values({ ...result, sendId: idOf(sendId), alertId: idOf(alertId) }),
+  );
 }
 
 /** Records whether the webhook post of a notice that has no mail arrived. */
-export async function setHandedOver({ db }: Session, alertId: number, arrived: boolean): Promise<void> {
-  await db
-    .updateTable('outbox_result')
-    .set({ notified: arrived ? 1 : 0 })
-    .where('alertId', '=', alertId)
-    .where('sendId', 'is', null)
-    .execute();
+export function setHandedOver(batch: Batch, alertId: number, arrived: boolean): void {
+  batch.write((db) =>
+    db
+      .updateTable('outbox_result')
+      .set({ notified: arrived ? 1 : 0 })
+      .where('alertId', '=', alertId)
+      .where('sendId', 'is', null),
+  );
 }
 
 export function listResults({ db }: Session, code: string, before: number, limit: number): Promise<Result[]> {
@@ -40,12 +52,10 @@ export function readLastNotice({ db }: Session, code: string): Promise<Result | 
     .executeTakeFirst();
 }
 
-export async function trimResults({ db }: Session, checkedBefore: number, limit: number): Promise<number> {
-  const old = db
-    .selectFrom('outbox_result')
-    .select('id')
-    .where('checkedAt', '<', checkedBefore)
-    .orderBy('id')
-    .limit(limit);
-  return Number((await db.deleteFrom('outbox_result').where('id', 'in', old).executeTakeFirstOrThrow()).numDeletedRows);
+/** Returns how many. */
+export async function trimResults(batch: Batch, checkedBefore: number, limit: number): Promise<number> {
+  const old = batch.db.selectFrom('outbox_result').select('id').where('checkedAt', '<', checkedBefore);
+  const ids = (await old.orderBy('id').limit(limit).execute()).map(({ id }) => id);
+  for (const list of inLists(ids)) batch.write((db) => db.deleteFrom('outbox_result').where('id', 'in', list));
+  return ids.length;
 }

@@ -12,7 +12,7 @@ export function troubledInView(
   view: string,
   { failedSince, hungBefore }: Limits<string>,
 ): RawBuilder<TroubledRun<string, string>> {
-  const { timeText, timeValue } = store.own.syntax;
+  const { timeText, timeValue } = store.internal.syntax;
   const texts = ['id', 'method', 'param1', 'status', 'error'].map(
     (name) => `cast(v.${name} as nvarchar(1000)) as ${name}`,
   );
@@ -25,7 +25,7 @@ export function troubledInView(
 }
 
 export async function readLastViewStart(store: Store, view: string, method: string): Promise<string | null> {
-  const { db, syntax } = store.own;
+  const { db, syntax } = store.internal;
   const { rows } = await sql<{ startedAt: string | null }>`
     select ${syntax.timeText('latest.startedAt')} as startedAt
     from (select max(v.startedAt) as startedAt from ${viewAsV(store, view)} where v.method = ${method}) as latest`.execute(

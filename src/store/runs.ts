@@ -1,19 +1,24 @@
+import type { Batch, NewId } from './batch.js';
+import { inLists } from './lists.js';
 import type { Session } from './store.js';
 import type { RunRow } from './tables.js';
 
 export type Run = RunRow & { id: number };
 
-export async function insertRun({ db }: Session, run: RunRow): Promise<Run> {
-  const { insertId } = await db.insertInto('outbox_run').values(run).executeTakeFirstOrThrow();
-  return { ...run, id: Number(insertId) };
-}
+export const insertRun = (batch: Batch, run: RunRow): NewId =>
+  batch.insertWithId((db) => db.insertInto('outbox_run').values(run));
 
-export async function endRun(
-  { db }: Session,
-  id: number,
-  end: Pick<RunRow, 'endedAt' | 'status' | 'error'>,
-): Promise<void> {
-  await db.updateTable('outbox_run').set(end).where('id', '=', id).execute();
+/** It is a conflict if the run has ended, or ended anew, since it was read. */
+export function endRun(batch: Batch, { id, endedAt }: Run, end: Pick<RunRow, 'endedAt' | 'status' | 'error'>): void {
+  batch.write(
+    (db) =>
+      db
+        .updateTable('outbox_run')
+        .set(end)
+        .where('id', '=', id)
+        .where('endedAt', endedAt === null ? 'is' : '=', endedAt),
+    1,
+  );
 }
 
 export function readRun({ db }: Session, id: number): Promise<Run | undefined> {
@@ -58,8 +63,8 @@ export function readLastRun({ db }: Session, method: string, status?: 'OK'): Pro
 }
 
 /** Deletes a few of the service's own old OK runs, sparing each schedule's last. Returns how many. */
-export async function trimRuns({ db }: Session, endedBefore: number, limit: number): Promise<number> {
-  const old = db
+export async function trimRuns(batch: Batch, endedBefore: number, limit: number): Promise<number> {
+  const old = await batch.db
     .selectFrom('outbox_run as r')
     .select('r.id')
     .where('r.endedAt', '<', endedBefore)
@@ -75,6 +80,9 @@ export async function trimRuns({ db }: Session, endedBefore: number, limit: numb
       ),
     )
     .orderBy('r.endedAt')
-    .limit(limit);
-  return Number((await db.deleteFrom('outbox_run').where('id', 'in', old).executeTakeFirstOrThrow()).numDeletedRows);
+    .limit(limit)
+    .execute();
+  for (const list of inLists(old.map(({ id }) => id)))
+    batch.write((db) => db.deleteFrom('outbox_run').where('id', 'in', list));
+  return old.length;
 }

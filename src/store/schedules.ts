@@ -1,3 +1,4 @@
+import type { Batch } from './batch.js';
 import type { Session } from './store.js';
 import type { ScheduleRow } from './tables.js';
 
@@ -17,27 +18,37 @@ export function readSchedule({ db }: Session, kind: Kind, name: string): Promise
     .executeTakeFirst();
 }
 
-export async function deleteSchedule({ db }: Session, kind: Kind, name: string): Promise<boolean> {
-  return (
-    (await db.deleteFrom('outbox_schedule').where('kind', '=', kind).where('name', '=', name).executeTakeFirstOrThrow())
-      .numDeletedRows > 0
+/** A batch that is written only if no other has changed a schedule, started a run or given a notice meanwhile. */
+export type SchedulesBatch = Batch & { readonly guardsSchedules: true };
+
+/** Call before reading whatever the change depends on. */
+export async function guardSchedules(batch: Batch): Promise<SchedulesBatch> {
+  const counter = batch.db.selectFrom('outbox_counter').select('value').where('name', '=', 'schedules');
+  const { value } = await counter.executeTakeFirstOrThrow();
+  batch.write(
+    (db) =>
+      db
+        .updateTable('outbox_counter')
+        .set({ value: value + 1 })
+        .where('name', '=', 'schedules')
+        .where('value', '=', value),
+    1,
   );
+  return Object.assign(batch, { guardsSchedules: true } as const);
 }
 
-export async function saveSchedule({ db }: Session, row: ScheduleRow): Promise<void> {
-  const { kind, name, ...values } = row;
-  const { numUpdatedRows } = await db
-    .updateTable('outbox_schedule')
-    .set(values)
-    .where('kind', '=', kind)
-    .where('name', '=', name)
-    .executeTakeFirstOrThrow();
-  if (!numUpdatedRows) await db.insertInto('outbox_schedule').values(row).execute();
+export function deleteSchedule(batch: SchedulesBatch, kind: Kind, name: string): void {
+  batch.write((db) => db.deleteFrom('outbox_schedule').where('kind', '=', kind).where('name', '=', name));
 }
 
-export async function disableSchedules({ db }: Session): Promise<number> {
-  return Number(
-    (await db.updateTable('outbox_schedule').set({ enabled: 0 }).where('enabled', '=', 1).executeTakeFirstOrThrow())
-      .numUpdatedRows,
-  );
+export function insertSchedule(batch: SchedulesBatch, row: ScheduleRow): void {
+  batch.write((db) => db.insertInto('outbox_schedule').values(row));
+}
+
+export function updateSchedule(
+  batch: SchedulesBatch,
+  { kind, name }: ScheduleRow,
+  values: Partial<Omit<ScheduleRow, 'kind' | 'name'>>,
+): void {
+  batch.write((db) => db.updateTable('outbox_schedule').set(values).where('kind', '=', kind).where('name', '=', name));
 }

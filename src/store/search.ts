@@ -1,8 +1,8 @@
 import { type Expression, type RawBuilder, type SqlBool, sql } from 'kysely';
-import { RECORD_NAMES } from './records.js';
+import { type Flag, isOnItsWay, type MessageRecord, type State } from '../domain/message.js';
+import { columnOf, RECORD_FIELDS } from './columns.js';
 import { type Body, type SendRow, selectRow } from './send-rows.js';
 import type { Session } from './store.js';
-import type { Flag, MessageRecord, State } from './tables.js';
 
 export interface Filter {
   id?: number;
@@ -15,10 +15,16 @@ export interface Filter {
   firma?: string[];
   account?: { code: string; isDefault: boolean };
   recipient?: string;
+  /** Exactly this address, in lower case, now or before a correction. */
+  address?: string;
   lastError?: string;
   acknowledged?: boolean;
   /** Leaves out sent messages that reached everyone. */
   troubled?: boolean;
+  /** With `troubled`, keeps those that were captured or redirected. */
+  orDiverted?: boolean;
+  /** Leaves out held rows that may be new ones under a reused id. */
+  confirmed?: boolean;
   unexpiredAt?: number;
   /** In the database's own time. */
   since?: string;
@@ -39,15 +45,16 @@ type Condition = Expression<SqlBool>;
 /** How many rows one call looks through when no index narrows the search. */
 const STRETCH = 20_000;
 
-/** An edit of `_send` shows at once, before the service has followed it. The view outbox_mailqueue says the same. */
-const STATE = sql<State>`case when m.state = 'R' then 'R'
+/** `stateOf` of domain/ach.ts in SQL. */
+const stateOf = ({ syntax }: Session): RawBuilder<State> =>
+  sql.raw(`case when m.state = 'R' then 'R'
   when m.state = 'Y' and (m.owed = 1 or upper(s.ACH) = 'X') then 'Y'
   when m.owed = 1 and upper(coalesce(s.ACH, '')) = m.ach then m.state
-  when s.ACH = '1' then 'Y'
+  when upper(s.ACH) = '1' then 'Y'
   when upper(s.ACH) = 'X' then 'X'
-  when coalesce(s.ACH, '') <> '0' then 'H'
-  when m.ach = '0' and (m.state in ('F', 'H') or (m.state = 'D' and s.[REPEAT] > 0)) then m.state
-  else 'N' end`;
+  when upper(coalesce(s.ACH, '')) <> '0' then 'H'
+  when m.ach = '0' and (m.state in ('F', 'H') or (m.state = 'D' and coalesce(${syntax.integer('s.[REPEAT]')}, 1) <> 0)) then m.state
+  else 'N' end`);
 
 function joined({ db, syntax }: Session, source: Source) {
   return db.selectFrom(`${source} as s` as '_send as s').leftJoin('outbox_message as m', (join) => {
@@ -62,7 +69,7 @@ const present = (conditions: (Condition | false | undefined | '')[]): Condition[
 const all = (conditions: Condition[]): RawBuilder<SqlBool> =>
   conditions.length ? sql`${sql.join(conditions, sql` and `)}` : sql`1 = 1`;
 
-function indexed({ id, refno, refnoGroup, refnoTemplate, prx, login }: Filter): Condition[] {
+function indexed({ id, refno, refnoGroup, refnoTemplate, prx, login, address }: Filter): Condition[] {
   const columns = {
     's.ID_SEND': id,
     's.REFNO': refno,
@@ -71,16 +78,20 @@ function indexed({ id, refno, refnoGroup, refnoTemplate, prx, login }: Filter): 
     's.PRX': prx,
     's.LOGIN': login,
   };
-  return present(
-    Object.entries(columns).map(
+  return present([
+    ...Object.entries(columns).map(
       ([column, value]) => value !== undefined && sql<SqlBool>`${sql.ref(column)} = ${value}`,
     ),
-  );
+    address &&
+      sql`s.ID_SEND in (select r.sendId from outbox_recipient as r where r.address = ${address}) and m.id is not null`,
+  ]);
 }
 
 /** Lets the index on ACH pass over sent mail. */
 function achFor(filter: Filter): Condition[] {
-  return !indexed(filter).length && filter.states?.every((state) => 'NRFD'.includes(state)) ? [sql`s.ACH = '0'`] : [];
+  return !indexed(filter).length && filter.states?.every((state) => isOnItsWay(state) || state === 'D')
+    ? [sql`s.ACH = '0'`]
+    : [];
 }
 
 function period({ syntax }: Session, { since, until }: Filter): Condition[] {
@@ -103,13 +114,16 @@ function recipientIs(text: string): Condition {
 
 function conditions(session: Session, filter: Filter): RawBuilder<SqlBool> {
   const { states, firma, account, recipient, lastError, acknowledged, troubled, unexpiredAt, origin } = filter;
+  const state = stateOf(session);
+  const orDiverted = sql.raw(filter.orDiverted ? ' or m.diverted is not null' : '');
   return all([
     ...indexed(filter),
     ...achFor(filter),
     ...period(session, filter),
     ...present([
-      states && sql`${STATE} in (${sql.join(states)})`,
-      troubled && sql`(${STATE} <> 'Y' or m.refusedAt is not null)`,
+      states && sql`${state} in (${sql.join(states)})`,
+      troubled && sql`(${state} <> 'Y' or m.refusedAt is not null${orDiverted})`,
+      filter.confirmed && sql`coalesce(m.unconfirmed, 0) = 0`,
       unexpiredAt !== undefined && sql`(m.expiresAt is null or m.expiresAt > ${unexpiredAt})`,
       firma && sql`s.FIRMA in (${sql.join(firma)})`,
       account &&
@@ -169,12 +183,12 @@ async function stretchOf(
   return { from, to: highest, more: from > lowest };
 }
 
-const RECORD_SELECTION = sql.raw(`${RECORD_NAMES.map((name) => `m.${name} as m_${name}`).join(', ')}, `);
+const RECORD_SELECTION = sql.raw(`${RECORD_FIELDS.map((name) => `m.${columnOf(name)} as m_${name}`).join(', ')}, `);
 
 function toFound(joinedRow: SendRow & { state: State }, source: Source): Found {
   const flat = joinedRow as unknown as Record<string, unknown>;
   const record =
-    flat.m_id === null ? undefined : Object.fromEntries(RECORD_NAMES.map((name) => [name, flat[`m_${name}`]]));
+    flat.m_id === null ? undefined : Object.fromEntries(RECORD_FIELDS.map((name) => [name, flat[`m_${name}`]]));
   return {
     row: joinedRow,
     record: record as MessageRecord | undefined,
@@ -204,12 +218,14 @@ export async function findMessages(
     if (!stretch) continue;
     if (stretch.more) floor = Math.max(floor, stretch.from);
     const rows = await selectRow(joined(session, source), session.syntax, body)
-      .select(sql<State>`${RECORD_SELECTION}${STATE}`.as('state'))
+      .select(sql<State>`${RECORD_SELECTION}${stateOf(session)}`.as('state'))
       .where(conditions(session, filter))
       .where('s.ID_SEND', '>=', stretch.from)
       .where('s.ID_SEND', '<=', stretch.to)
       .orderBy('s.ID_SEND', 'desc')
       .limit(limit + 1)
+      // A plan made while the waiting rows lay close together would read all the history between distant ones.
+      .$if(achFor(filter).length > 0, (query) => query.modifyEnd(sql.raw(session.syntax.planAnew)))
       .execute();
     found.push(...rows.map((row) => toFound(row, source)));
   }
@@ -237,7 +253,15 @@ const ALIKE = ['state', 'account', 'partial', 'bounced', 'acknowledged', 'divert
 export function countMessages(session: Session, filter: Filter, now: number): Promise<Group[]> {
   const from = (source: Source) =>
     joined(session, source)
-      .select([STATE.as('state'), 'm.account', 'm.partial', 'm.bounced', 'm.acknowledged', 'm.diverted', 'm.sentAt'])
+      .select([
+        stateOf(session).as('state'),
+        'm.account',
+        'm.partial',
+        'm.bounced',
+        'm.acknowledged',
+        'm.diverted',
+        'm.sentAt',
+      ])
       .select(sql<Flag>`case when m.state = 'N' and m.dueAt > ${now} then 1 else 0 end`.as('scheduled'))
       .where(conditions(session, filter));
   return session.db

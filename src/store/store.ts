@@ -1,9 +1,11 @@
 import type { Kysely, RawBuilder } from 'kysely';
 import type { Zone } from 'luxon';
-import type { SetOperations } from './sets.js';
+import type { Batch } from './batch.js';
 import type { Tables } from './tables.js';
 
 export type Db = Kysely<Tables>;
+/** Writes go through a `Batch`. */
+export type Reader = Pick<Db, 'selectFrom' | 'getExecutor'>;
 
 /** The few expressions that the engines spell differently. */
 export interface Syntax {
@@ -11,24 +13,26 @@ export interface Syntax {
   timeText(column: string): RawBuilder<string>;
   /** An ISO time without offset, in the form that compares with KIEDY. */
   timeValue(iso: string): RawBuilder<string>;
+  /** A column of `_send` as the type that it should have. SQLite lets any column hold any value. */
+  text(column: string): string;
+  integer(column: string): string;
+  /** Makes text that has the collation of `_send` comparable with the service's other tables. */
+  ownCollation: string;
+  /** The hint, after a table's alias, that passes over locked rows. */
+  skipLocked: string;
+  /** Ends a statement whose best plan depends on its values, so that none is kept. */
+  planAnew: string;
 }
 
-/** Where queries run: on the pool, or inside one transaction. */
+/** Where reads run. */
 export interface Session {
-  db: Db;
+  db: Reader;
   /** Passes over rows that another transaction has locked. Tables need an alias. */
-  unlocked: Db;
+  skipLocked: Reader;
   /** Sees uncommitted changes. Tables need an alias. */
-  uncommitted: Db;
+  uncommitted: Reader;
   syntax: Syntax;
 }
-
-export interface Transaction extends Session, SetOperations {
-  /** Keeps attachments from being stored and cleared away at the same time. */
-  lockAttachments(): Promise<void>;
-}
-
-export type Work<T> = (tx: Transaction) => Promise<T>;
 
 export interface SqlTask {
   kind: 'procedure' | 'query';
@@ -49,20 +53,25 @@ export interface SendTableShape {
   indexes: string[][];
 }
 
-/**
- * A database engine. Transactions resolve once the commit is on disk. Their work may be run again after a
- * deadlock or a neighbour's failure, so it must change nothing but the database.
- */
+/** A database engine. */
 export interface Store {
   engine: 'sqlite' | 'mssql';
   /** For reads of `_send` on behalf of callers, which may wait for an ERP's transaction. */
   reader: Session;
   /** For the service's own reads, which callers cannot crowd out. */
-  own: Session;
-  /** A transaction that only adds. */
-  write<T>(work: Work<T>): Promise<T>;
-  /** A transaction under the application lock, which every change of state holds. */
-  locked<T>(work: Work<T>): Promise<T>;
+  internal: Session;
+  /** As `internal`, but reads that are asked for together share one request. For work that is in no hurry. */
+  gathering(): Session;
+  /**
+   * Lets `decide` read and fill a batch, then writes the batch, and resolves once that is on disk. After a conflict
+   * `decide` runs again, so it must change nothing but the batch.
+   */
+  change<T>(decide: (batch: Batch) => T | Promise<T>): Promise<T>;
+  /** How many messages a change should cover, where it can be split. */
+  messagesAtOnce: number;
+  /** Which database this is. A restored copy has another place. */
+  place(session: Session): Promise<string>;
+  isSamePlace(recorded: string, present: string): boolean;
 
   /** Runs the scripts beyond the database's version, one migrator at a time. Returns the versions applied. */
   migrate(scripts: string[]): Promise<number[]>;
@@ -73,10 +82,14 @@ export interface Store {
   checkSetup(): Promise<{ failures: string[]; warnings: string[] }>;
   /** What a varchar column of `_send` would make of a text. */
   asStored(text: string): Promise<{ text: string; length: number }>;
+  /** A function that says what each text column of `_send` will make of any of these texts. */
+  foreseeLosses(texts: string[]): Promise<(column: string, text: string) => string>;
   /** Whether a varchar column can lose characters. */
   hasCodePage: boolean;
   /** The zone of KIEDY. `likely` is used if it agrees with the database's clock, as it knows the clock changes. */
   zone(likely: string): Promise<Zone>;
+  /** Why the server would refuse the task, found without running it. */
+  checkTask(task: SqlTask): Promise<string | undefined>;
   /** Runs on a connection of its own. Throws if the rows take more than `maxSize` characters. */
   runTask(
     task: SqlTask,

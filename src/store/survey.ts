@@ -17,13 +17,10 @@ export function countByAch({ db }: Session): Promise<{ ACH: string | null; total
 export async function oldestWaiting({ db, syntax }: Session): Promise<string | undefined> {
   const waiting = db
     .selectFrom('_send')
-    .select(({ fn }) => fn.min('KIEDY').as('earliest'))
+    // Over an expression, the planner cannot walk the index on KIEDY from the oldest row, with a lookup for each.
+    .select(sql<string | null>`min(${syntax.timeText('KIEDY')})`.as('oldest'))
     .where(sql<boolean>`ACH = '0'`);
-  const row = await db
-    .selectFrom(waiting.as('w'))
-    .select(syntax.timeText('w.earliest').as('oldest'))
-    .executeTakeFirst();
-  return row?.oldest ?? undefined;
+  return (await waiting.executeTakeFirst())?.oldest ?? undefined;
 }
 
 export interface RecentUse {

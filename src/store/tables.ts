@@ -1,11 +1,5 @@
 import type { Generated } from 'kysely';
-
-export const STATES = ['N', 'R', 'Y', 'F', 'D', 'X', 'H'] as const;
-export type State = (typeof STATES)[number];
-export type Flag = 0 | 1;
-
-export const PRIORITIES = ['high', 'normal', 'low'] as const;
-export const LOW_PRIORITY = PRIORITIES.indexOf('low');
+import type { Flag, MessageEvent, MessageRecord } from '../domain/message.js';
 
 /** The columns of `_send` that a new message fills. The rest get their values from the database. */
 export interface NewSendRow {
@@ -53,68 +47,6 @@ export const COLUMN_LENGTHS = {
   ACH: 1,
 } as const;
 
-/** A row of `outbox_message`; the migration explains each column. */
-export interface MessageRecord {
-  id: number;
-  kiedy: string;
-  fingerprint: number;
-  state: State;
-  ach: string;
-  owed: Flag;
-  account: string;
-  priority: number;
-  dueAt: number;
-  sinceAt: number;
-  createdAt: number;
-  sendAt: number | null;
-  expiresAt: number | null;
-  lease: string | null;
-  leasedAt: number | null;
-  attempts: number;
-  failures: number;
-  events: number;
-  messageId: string;
-  firstTriedAt: number | null;
-  sentAt: number | null;
-  refusedAt: number | null;
-  lastError: string | null;
-  recipients: string | null;
-  partial: Flag;
-  bounced: Flag;
-  possibleDuplicate: Flag;
-  acknowledged: Flag;
-  exempt: Flag;
-  diverted: 'captured' | 'redirected' | null;
-  origin: string | null;
-  format: 'html' | 'text' | null;
-  parts: number;
-  archived: Flag;
-}
-
-export const EVENTS = [
-  'sent',
-  'failed',
-  'dead',
-  'lease_expired',
-  'cancelled',
-  'requeued',
-  'acknowledged',
-  'held',
-  'marked_sent',
-  'delivered',
-  'bounced',
-] as const;
-
-export interface EventRow {
-  sendId: number;
-  seq: number;
-  happenedAt: number;
-  event: (typeof EVENTS)[number];
-  account: string | null;
-  actor: string | null;
-  detail: string | null;
-}
-
 export interface PartRow {
   sendId: number;
   seq: number;
@@ -130,6 +62,8 @@ export interface PartRow {
 
 export interface KeyRow {
   keyHash: string;
+  company: string;
+  place: number;
   bodyHash: string;
   sendId: number;
   answer: string | null;
@@ -170,13 +104,15 @@ export interface ResultRow {
 export interface Tables {
   _send: SendTable;
   outbox_archive: SendTable & { purged: Generated<Flag> };
-  outbox_message: MessageRecord;
-  outbox_event: EventRow;
+  outbox_message: Omit<MessageRecord, 'writeBackPending'> & { owed: Flag };
+  outbox_event: MessageEvent & { feedPosition: number | null };
+  outbox_counter: { name: 'feed' | 'schedules'; value: number };
+  outbox_recipient: { sendId: number; address: string };
   outbox_part: PartRow;
   outbox_blob: { hash: string; content: Buffer };
   outbox_key: KeyRow;
-  outbox_account: { code: string; standing: string };
-  outbox_worker: { id: string; host: string; sends: Flag; seenAt: number };
+  outbox_account: { code: string; version: number; standing: string };
+  outbox_worker: { id: string; host: string; sends: Flag; seenAt: number; report: string | null };
   outbox_template: {
     refnoTemplate: bigint;
     version: number;

@@ -1,3 +1,4 @@
+import type { Batch } from './batch.js';
 import { asText } from './send-rows.js';
 import type { Session } from './store.js';
 
@@ -72,12 +73,11 @@ export function listTemplates({ db }: Session, before: bigint | undefined, limit
     .execute();
 }
 
-export async function insertTemplate(
-  { db }: Session,
-  { text, html, refnoTemplate, ...rest }: StoredTemplate,
-): Promise<void> {
-  await db
-    .insertInto('outbox_template')
-    .values({ ...rest, refnoTemplate: BigInt(refnoTemplate), html: html ?? null, plain: text ?? null })
-    .execute();
+/** A version that another instance has just added is a conflict. */
+export function insertTemplate(batch: Batch, { text, html, refnoTemplate, ...rest }: StoredTemplate): void {
+  batch.write((db) =>
+    db
+      .insertInto('outbox_template')
+      .values({ ...rest, refnoTemplate: BigInt(refnoTemplate), html: html ?? null, plain: text ?? null }),
+  );
 }

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { compileTemplate } from '../../src/services/templates.js';
+import { compileTemplate } from '../../src/services/intake/templates.js';
 import { ENGINES } from '../support/database.js';
 import { setUp } from '../support/harness.js';
 

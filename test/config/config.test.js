@@ -2,8 +2,8 @@ import { mkdtempSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
+import { loadConfig } from '../../src/config/config.js';
 import { generatedKey, keyFile } from '../../src/config/generated-key.js';
-import { loadConfig } from '../../src/config.js';
 
 const folder = mkdtempSync(join(tmpdir(), 'outbox-config-'));
 afterAll(() => rmSync(folder, { recursive: true }));

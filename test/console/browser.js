@@ -7,7 +7,7 @@ import { findProgram } from '../support/programs.js';
 const executablePath = findProgram('chromium');
 let browser;
 
-/** A suite with a browser, skipped where there is none. It drives the built console, so build first. */
+/** A suite with a browser, skipped where there is none.  */
 export function inBrowser(name, suite) {
   describe.skipIf(!executablePath)(name, () => {
     beforeAll(async () => {

@@ -11,7 +11,7 @@ const INVOICE = `<h2>Invoice {{ number }}</h2>
 export async function setUpExampleDay() {
   const script = refusing({
     'acounts@example.com': '550 5.1.1 Recipient address rejected: user unknown',
-    'orders@old.example.com': '550 5.1.2 Domain not found',
+    'orders@old.example.com': '550 5.1.6 The mailbox has moved',
   });
   const accounts = { NEWS: { from: 'news@example.com', capture: true } };
   const world = await setUpConsole({ smtp: { script }, account: { from: 'erp@example.com' }, config: { accounts } });

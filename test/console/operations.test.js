@@ -129,7 +129,7 @@ inBrowser('a schedule', () => {
     await api.ok(api.post('/v1/runs', { method: 'import' }), 201);
     await visit('/runs');
     await button(page, 'End run…').click();
-    await button(dialog, 'Mark as failed').click();
+    await button(dialog, 'WriteBack as failed').click();
     await shows(rows(page, 'Runs'), 'Ended by hand');
     await field(page, 'Result').selectOption('Failed');
     await button(page, 'Search').click();

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { sampleData } from '../../src/console/pages/sample-data.js';
-import { compileTemplate } from '../../src/services/templates.js';
+import { compileTemplate } from '../../src/services/intake/templates.js';
 
 test.for([
   ['{{ a }} {{- b.c | upcase }}', '[a][C]'],

@@ -72,7 +72,7 @@ describe.each(ENGINES)('an edit of _send (%s)', (engine) => {
   });
 
   test('REPEAT = 0 requeues a dead row, each time', async () => {
-    const { api, database, smtp, pass } = await stepwise({ smtp: { script: refuseData('554 5.6.0 No') } });
+    const { api, database, smtp, pass } = await stepwise({ smtp: { script: refuseData('552 5.3.4 Too big') } });
     const id = await insertRow(database);
     for (const tries of [1, 2]) {
       await pass();

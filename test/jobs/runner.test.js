@@ -11,14 +11,13 @@ import { prepareRedis } from '../support/redis.js';
 const hasRedis = Boolean(findProgram('redis-server'));
 const SEND = { kind: 'send', name: 'SYS' };
 
-async function bullmq(redis, handler, processId = 'a') {
+async function bullmq(redis, handler) {
   const runner = await owned(
     new BullmqRunner(handler, {
       url: redis.url,
       queue: 'test',
-      processId,
       timezone: 'UTC',
-      pace: 10,
+      concurrency: 10,
       log: pino({ enabled: false }),
     }),
   );
@@ -103,7 +102,7 @@ describe.skipIf(!hasRedis)('BullMQ', () => {
   test('carries a job from a process that has no handler to one that has', async () => {
     const redis = await runningRedis();
     const { runs, handler } = recorder();
-    (await bullmq(redis, undefined, 'api')).add(SEND);
+    (await bullmq(redis, undefined)).add(SEND);
     await bullmq(redis, handler);
     await expect.poll(() => runs).toMatchObject([SEND]);
   });

@@ -1,12 +1,13 @@
-import { classify } from '../../src/mail/failures.js';
+import { classify } from '../../src/mail/replies.js';
 
-const refusal = (stage, text) => classify({ stage, text, code: Number.parseInt(text, 10) || undefined });
+const refusal = (stage, text) =>
+  classify({ stage, text, recipient: 'a@example.test', code: Number.parseInt(text, 10) || undefined });
 
 /** Ways in which a whole attempt fails. */
 export const FAILURES = {
   outage: refusal('connect', 'Connection refused'),
   later: refusal('content', '451 4.3.0 Try again later'),
-  never: refusal('content', '554 5.7.1 Refused as spam'),
+  never: refusal('content', '552 5.3.4 Message too big'),
   unknown: refusal('content', 'Connection closed unexpectedly'),
 };
 

@@ -74,8 +74,8 @@ export class ExpectedMessage {
     if (isFinal || !this.pending.length) return this.end();
     this.state = 'F';
     if (isOutage && !isUnknown) return;
-    if (++this.retries > this.retry.limit) return this.end();
-    this.dueAt = now + this.retry.waits[this.retries - 1];
+    if (this.retries === this.retry.limit) return this.end();
+    this.dueAt = now + this.retry.waits[this.retries++];
   }
 
   /** A late failure counts for nothing, and a late success wins. */
@@ -97,7 +97,8 @@ export class ExpectedMessage {
 
   expireLease() {
     Object.assign(this, { state: 'N', holder: undefined, flagged: true, attempts: this.attempts + 1 });
-    if (++this.retries > this.retry.limit) this.end();
+    if (this.retries === this.retry.limit) this.end();
+    else this.retries++;
   }
 
   cancel() {

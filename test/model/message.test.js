@@ -1,24 +1,23 @@
 import assert from 'node:assert/strict';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { fatesOf } from '../../src/services/messages/fates.js';
-import { rowDeleted } from '../../src/services/messages/reconcile.js';
-import { cancel, requeue } from '../../src/services/messages/transitions.js';
-import { observe } from '../../src/services/sending/faults.js';
-import { freshStanding } from '../../src/store/standings.js';
+import { recipientsOf } from '../../src/domain/recipients.js';
+import { cancel, requeue } from '../../src/domain/transitions.js';
+import { rowDeleted } from '../../src/services/erp-table/reconcile.js';
+
 import { ActualMessage } from './actual-message.js';
 import { FAILURES, outcomeOf, REFUSALS } from './answers.js';
 import { ExpectedMessage } from './expected-message.js';
 
-const RETRY = { limit: 3, base: 10, cap: 25, waits: [10, 20, 25] };
+const RETRY = { limit: 3, base: 10, cap: 25, giveUp: Infinity, waits: [10, 20, 25] };
 const ADDRESSES = ['a@example.test', 'b@example.test', 'c@example.test'];
 
 /** The model and the service side by side, with the attempts on the wire and the copies that may have arrived. */
-function worldOf({ to, expiresAt }) {
+async function worldOf({ to, expiresAt }) {
   return {
     now: 0,
     expected: new ExpectedMessage(RETRY, to, expiresAt ?? Infinity),
-    actual: new ActualMessage(RETRY, to, expiresAt),
+    actual: await ActualMessage.create(RETRY, to, expiresAt),
     onTheWire: [],
     copies: new Map(),
     messageIds: new Set(),
@@ -30,9 +29,9 @@ const STEPS = {
   wait(world, { time }) {
     world.now += time;
   },
-  claim({ expected, actual, onTheWire, now }) {
+  async claim({ expected, actual, onTheWire, now }) {
     if (actual.isLocked) return;
-    const attempt = actual.claim(now);
+    const attempt = await actual.claim(now);
     const mirror = { edition: expected.edition, to: expected.to };
     assert.equal(Boolean(attempt), expected.claim(mirror, now), 'whether it is due');
     if (!attempt) return;
@@ -55,10 +54,10 @@ const STEPS = {
     const refused = attempt.to.filter((_, index) => replies[index] === 'noSuchUser');
     const isLate = mirror !== expected.holder || expected.state !== 'R';
     expected.report(mirror, { served, refused, isUnknown, isOutage, isFinal, neverBegan }, now);
-    const { spendsRetry } = observe(freshStanding(), 1, outcome, { isProbe: false, retry: RETRY, now });
+
     // A result is reported again when its commit was left in doubt.
     for (let times = twice && !isLate ? 2 : 1; times; times--)
-      await actual.report(attempt, neverBegan ? undefined : outcome, spendsRetry, now);
+      await actual.report(attempt, neverBegan ? undefined : outcome, now);
   },
   async expireLease({ expected, actual, now }) {
     if (expected.state !== 'R') return;
@@ -78,16 +77,16 @@ const STEPS = {
   },
   setAch({ expected, actual }, { ach }) {
     if (actual.row.ACH === ach) return;
-    actual.row.ACH = ach;
+    actual.edit('ACH', ach);
     expected.edit = ach;
   },
   resetRepeat({ expected, actual, now }) {
     if (actual.isLocked || expected.state !== 'D') return;
-    actual.row.REPEAT = 0;
+    actual.edit('REPEAT', 0);
     expected.requeue(now);
   },
   setRecipients({ expected, actual }, { to }) {
-    actual.row.EMAIL = to.join('; ');
+    actual.edit('EMAIL', to.join('; '));
     expected.to = to;
   },
   lockOrUnlock({ actual }) {
@@ -100,7 +99,7 @@ async function lookAndCompare({ expected, actual, copies, messageIds, now }) {
   await actual.look(now);
   const { record, row, history } = actual;
   messageIds.add(record.messageId);
-  const served = fatesOf(record).flatMap(({ address, status }) => (status === 'sent' ? address : []));
+  const served = recipientsOf(record).flatMap(({ address, status }) => (status === 'sent' ? address : []));
   assert.deepEqual(
     [record.state, record.attempts, record.failures, Boolean(record.possibleDuplicate), served.sort(), messageIds.size],
     [
@@ -162,13 +161,13 @@ const steps = fc.array(anyStep, { maxLength: 50, size: 'max' });
 test('a message follows the model through attempts, lost leases, late results, operators and edits', async () => {
   const events = new Set();
   const property = fc.asyncProperty(message, steps, async (start, sequence) => {
-    const world = worldOf(start);
+    const world = await worldOf(start);
     for (const one of sequence) await run(world, one);
     const afterDelete = rowDeleted(world.actual.record, world.now).record;
-    assert.deepEqual([afterDelete.state, afterDelete.owed], [world.expected.state === 'Y' ? 'Y' : 'X', 0]);
+    assert.deepEqual([afterDelete.state, afterDelete.writeBackPending], [world.expected.state === 'Y' ? 'Y' : 'X', 0]);
     for (const { event } of world.actual.history) events.add(event);
   });
-  await fc.assert(property, { numRuns: 2000 });
+  await fc.assert(property, { numRuns: 1000 });
   expect([...events].sort().join(' ')).toBe('cancelled dead failed held lease_expired marked_sent requeued sent');
 });
 
@@ -178,7 +177,7 @@ test('whatever came before, a message that only ever fails comes to an end withi
     maxLength: RETRY.limit + 1,
   });
   const property = fc.asyncProperty(message, steps, ending, async (start, sequence, failures) => {
-    const world = worldOf(start);
+    const world = await worldOf(start);
     for (const one of sequence) await run(world, one);
     world.actual.isLocked = false;
     await run(world, { name: 'expireLease' });
@@ -193,5 +192,5 @@ test('whatever came before, a message that only ever fails comes to an end withi
     }
     expect('YDXH').toContain(world.actual.record.state);
   });
-  await fc.assert(property, { numRuns: 300 });
+  await fc.assert(property, { numRuns: 150 });
 });

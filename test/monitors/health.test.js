@@ -1,31 +1,31 @@
 import { describe, expect, test } from 'vitest';
-import { judgeHealth } from '../../src/services/health.js';
-import { Snapshots, takeSnapshot } from '../../src/services/snapshot.js';
+import { judgeHealth } from '../../src/services/health/health.js';
+import { Snapshots, takeSnapshot } from '../../src/services/health/snapshot.js';
+
 import { writeMeta } from '../../src/store/meta.js';
-import { freshStanding, saveStanding } from '../../src/store/standings.js';
 import { removeWorker, reportAlive } from '../../src/store/workers.js';
 import { DAY, HOUR, MINUTE, SECOND } from '../../src/time.js';
 import { ENGINES } from '../support/database.js';
 import { migratedDatabase, owned, setUp, smtpAccount } from '../support/harness.js';
 import { freePort, sleep, startHttp, startRelay, until } from '../support/net.js';
-import { plant, plantDead, setRecord, setUpIdle } from '../support/watching.js';
+import { plant, plantDead, setAccountState, setRecord, setUpIdle } from '../support/watching.js';
 
-const fault = {
-  kind: 'account',
-  reason: '535 No login for erp@example.test',
-  since: 0,
-  probes: 0,
-  lastProbeAt: 0,
-  nextProbeAt: 0,
-};
+const fault = { reason: '535 No login for erp@example.test', probes: 0, lastProbeAt: 0 };
+const worker = (seenAt) => ({
+  id: 'worker',
+  host: 'test',
+  sends: 1,
+  seenAt,
+  report: { accounts: ['SYS', 'MG'], failing: [] },
+});
 
 /** An idle instance with the clock stopped, beside a worker that has just reported. */
 async function setUpJudged(engine, options) {
   const world = await setUpIdle(engine, options);
   const { core } = world;
   const now = Date.now();
-  const write = (work) => core.store.locked(work);
-  await write((tx) => reportAlive(tx, { id: 'worker', host: 'test', sends: 1, seenAt: now }));
+  const write = (work) => core.store.change(work);
+  await write((tx) => reportAlive(tx, worker(now)));
   const health = async (at = now) => judgeHealth(core, await takeSnapshot(core, at), 'unused', at);
   /** The checks that do not pass. */
   const troubles = async (at) =>
@@ -34,14 +34,14 @@ async function setUpJudged(engine, options) {
         status === 'pass' ? [] : [[name, status]],
       ),
     );
-  const stand = (standing) => write((tx) => saveStanding(tx, 'SYS', { ...freshStanding(), ...standing }));
+  const stand = (standing) => setAccountState(world, standing);
   return { ...world, now, write, health, troubles, stand };
 }
 
 describe.each(ENGINES)('health on %s', (engine) => {
   test('fails with no worker for 20 s, or with sending locked; warns of a second sender for a day', async () => {
     const { now, write, troubles, health } = await setUpJudged(engine);
-    const lastSeen = (seenAt) => write((tx) => reportAlive(tx, { id: 'worker', seenAt }));
+    const lastSeen = (seenAt) => write((tx) => reportAlive(tx, worker(seenAt)));
     await lastSeen(now - 20 * SECOND);
     expect(await troubles()).toEqual({ sender: 'fail' });
     await lastSeen(now - 20 * SECOND + 1);
@@ -127,14 +127,16 @@ test('does not wait for slow figures, and then has them ready for a rare caller'
     readings++;
     return core.store.zone(likely);
   };
-  const snapshots = new Snapshots({ ...core, store: { ...core.store, zone } });
-  const first = Date.now();
-  await expect(snapshots.read(first)).rejects.toThrow(/does not answer/);
+  let time = 0;
+  const snapshots = new Snapshots({ ...core, store: { ...core.store, zone } }, () => time);
+  await expect(snapshots.read()).rejects.toThrow(/does not answer/);
 
-  await snapshots.keepRecent(first);
-  await snapshots.keepRecent(first + 9 * SECOND);
+  await snapshots.keepRecent();
+  time = 10 * SECOND;
+  const second = await snapshots.keepRecent();
   expect(readings).toBe(2);
-  expect((await snapshots.read(first + 20 * SECOND)).at).toBe(first + 9 * SECOND);
+  time = 21 * SECOND;
+  expect(await snapshots.read()).toBe(second);
 });
 
 test('needs no key: pass and warn are 200, fail is 503, and the probes ignore the queue', async () => {

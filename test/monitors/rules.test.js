@@ -2,13 +2,13 @@ import { describe, expect, test } from 'vitest';
 import { evaluate } from '../../src/services/monitors/evaluate.js';
 import { readRule } from '../../src/services/monitors/rules.js';
 import { putSchedule } from '../../src/services/schedules/schedules.js';
-import { freshStanding, saveStanding } from '../../src/store/standings.js';
+
 import { DAY, HOUR, iso, MINUTE } from '../../src/time.js';
 import { ENGINES } from '../support/database.js';
-import { databaseTime, plant, setRecord, setUpIdle } from '../support/watching.js';
+import { databaseTime, plant, setAccountState, setRecord, setUpIdle } from '../support/watching.js';
 
 const NOW = Date.parse('2026-06-01T12:00:00Z');
-const findings = async ({ core }, code, now = NOW) => evaluate(core, await readRule(core.store.own, code), now);
+const findings = async ({ core }, code, now = NOW) => evaluate(core, await readRule(core.store.internal, code), now);
 const hitsOf = async (...asked) =>
   (await (await findings(...asked)).hits()).map(({ id, condition }) => [id, condition]);
 const setThresholds = ({ api }, code, thresholds) => api.ok(api.put(`/v1/monitors/${code}`, { thresholds }));
@@ -49,7 +49,7 @@ describe.each(ENGINES)('the rules on %s', (engine) => {
       [{ lastSentAt: NOW - HOUR }, true],
       [{ lastSentAt: NOW - MINUTE, pausedBy: 'admin' }, true],
     ]) {
-      await world.core.store.write((tx) => saveStanding(tx, 'SYS', { ...freshStanding(), ...standing }));
+      await setAccountState(world, standing);
       expect(await hitsOf(world, 'MAILQ_STUCK')).toEqual(isHit ? [[id, 'stale']] : []);
       expect(await hitsOf(world, 'SEND_REPEAT')).toEqual(isHit ? [[id, 'waiting']] : []);
     }

@@ -1,14 +1,19 @@
 import { describe, expect, test } from 'vitest';
-import { announceDeadLetters, DatabaseWatch, postDueAlerts } from '../../src/services/alerts.js';
+import { sync } from '../../src/services/erp-table/sync.js';
+import { DatabaseWatch, postDueAlerts } from '../../src/services/webhooks/alerts.js';
+import { announceDeadLetters } from '../../src/services/webhooks/announcements.js';
+import { formatAlert } from '../../src/services/webhooks/formats.js';
 import { SECOND } from '../../src/time.js';
 import { ENGINES } from '../support/database.js';
-import { plantDead, setRecord, setUpIdle, startWebhook } from '../support/watching.js';
+import { insertRow } from '../support/erp.js';
+import { plantDead, setUpIdle, startWebhook } from '../support/watching.js';
 
 async function setUpHooked(engine) {
   const webhook = await startWebhook();
   const world = await setUpIdle(engine, { config: { alerts: { webhook: `${webhook.url}/hook/secret-token` } } });
   const skipWaits = () => world.database.query('update outbox_alert set dueAt = 0');
-  return { ...world, webhook, skipWaits };
+  const die = async () => sync(world.core, [await insertRow(world.database, { KONTO_MAIL: 'NONE' })], Date.now());
+  return { ...world, webhook, skipWaits, die };
 }
 
 describe.each(ENGINES)('the webhook on %s', (engine) => {
@@ -57,27 +62,37 @@ describe.each(ENGINES)('the webhook on %s', (engine) => {
 
     webhook.respond = () => [200];
     await api.ok(api.post('/v1/accounts/SYS/resume'));
-    await plantDead(world);
-    await announceDeadLetters(core, Date.now(), -1);
+    await world.die();
+    await announceDeadLetters(core, Date.now());
     await postDueAlerts(core);
     await skipWaits();
     await postDueAlerts(core);
     expect(webhook.events().map(({ event }) => event)).toEqual(['dead_letters', 'account_paused', 'account_recovered']);
   });
 
+  test('Retry-After holds back every alert for as long as it says', async () => {
+    const { api, core, webhook, skipWaits, die } = await setUpHooked(engine);
+    webhook.respond = () => [429, {}, { 'retry-after': '3' }];
+    await api.ok(api.post('/v1/accounts/SYS/pause'));
+    await postDueAlerts(core);
+    webhook.respond = () => [200];
+    await die();
+    await announceDeadLetters(core, Date.now());
+    await skipWaits();
+    await expect.poll(() => postDueAlerts(core)).toBe(2);
+    expect(webhook.requests[1].at - webhook.requests[0].at).toBeGreaterThanOrEqual(3 * SECOND);
+  });
+
   test('dead letters are grouped, and told once by two instances', async () => {
     const world = await setUpHooked(engine);
     const cores = [world.core, (await world.another({ role: 'api', start: false })).core];
-    const start = Date.now() - 100 * SECOND;
-    const die = async (at) => setRecord(world, await plantDead(world), { dueAt: at });
-    const tell = async (now) => {
-      await Promise.all(cores.map((core) => announceDeadLetters(core, now)));
-      await Promise.all(cores.map(postDueAlerts));
-    };
-    for (const at of [start, start + 1, start + 9 * SECOND]) await die(at);
-    for (const seconds of [10, 20, 30]) await tell(start + seconds * SECOND);
+    for (const deaths of [2, 1, 0]) {
+      for (let count = 0; count < deaths; count++) await world.die();
+      await Promise.all(cores.map((core) => announceDeadLetters(core, Date.now())));
+      await Promise.all(cores.map((core) => postDueAlerts(core)));
+    }
     expect(world.webhook.events()).toMatchObject([
-      { event: 'dead_letters', count: 2, accounts: { SYS: 2 }, text: 'ERP Outbox: 2 new dead letters (SYS: 2).' },
+      { event: 'dead_letters', count: 2, accounts: { NONE: 2 }, text: 'ERP Outbox: 2 new dead letters (NONE: 2).' },
       { event: 'dead_letters', count: 1 },
     ]);
   });
@@ -86,17 +101,44 @@ describe.each(ENGINES)('the webhook on %s', (engine) => {
 test("the database's absence is told after 10 s, until the webhook takes it, and so is its return", async () => {
   const { core, webhook } = await setUpHooked('sqlite');
   const watch = new DatabaseWatch(core);
-  await watch.note(0, 10 * SECOND - 1);
+  await watch.note(10 * SECOND - 1);
   expect(webhook.requests).toEqual([]);
   webhook.respond = () => [502];
-  await watch.note(0, 10 * SECOND);
+  await watch.note(10 * SECOND);
   webhook.respond = () => [200];
-  for (const [lastWrite, now] of [
-    [0, 11],
-    [0, 12],
-    [13, 13],
-    [13, 14],
-  ])
-    await watch.note(lastWrite * SECOND, now * SECOND);
+  for (const silence of [11, 12, 0, 1]) await watch.note(silence * SECOND);
   expect(webhook.events().map(({ event }) => event)).toEqual(['database_away', 'database_back']);
+});
+
+describe("each format shows the text, and a server's words stay words", () => {
+  const text = 'ERP Outbox: <!channel> [a](b) @everyone';
+  const shown = (format) => JSON.parse(formatAlert({ event: 'account_paused', text }, format));
+
+  test('Slack', () => {
+    expect(shown('slack')).toEqual({ text: 'ERP Outbox: &lt;!channel&gt; [a](b) @everyone', mrkdwn: false });
+  });
+
+  test('Discord, within its 2,000 characters', () => {
+    expect(shown('discord')).toEqual({
+      content: 'ERP Outbox: \\<!channel> \\[a](b) @everyone',
+      allowed_mentions: { parse: [] },
+    });
+    expect(JSON.parse(formatAlert({ text: '*'.repeat(5000) }, 'discord')).content).toHaveLength(2000);
+  });
+
+  test('Teams, as the service posts it', async () => {
+    const webhook = await startWebhook();
+    const { api, core } = await setUpIdle('sqlite', { config: { alerts: { webhook: webhook.url, format: 'teams' } } });
+    await api.ok(api.post('/v1/accounts/SYS/pause'));
+    await postDueAlerts(core);
+    const body = [{ inlines: [{ type: 'TextRun', text: expect.stringContaining('account SYS is paused') }] }];
+    expect(webhook.events()).toMatchObject([
+      {
+        type: 'message',
+        attachments: [
+          { contentType: 'application/vnd.microsoft.card.adaptive', content: { type: 'AdaptiveCard', body } },
+        ],
+      },
+    ]);
+  });
 });

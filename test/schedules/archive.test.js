@@ -100,7 +100,7 @@ describe.each(ENGINES)('the archive on %s', (engine) => {
     await api.reaches(await api.enqueue(), 'Y');
     await worker.stop('SIGKILL');
 
-    await closeAbandonedRuns(world.core, Date.now() + 20_000);
+    await closeAbandonedRuns(world.core, world.core.store.internal, Date.now() + 20_000);
     expect(await runsOf(world.api, 'archive')).toMatchObject([
       { status: 'NG', error: 'The worker stopped during the run' },
     ]);

@@ -1,6 +1,6 @@
 import Database from 'better-sqlite3';
 import { describe, expect, test } from 'vitest';
-import { keepHouse } from '../../src/services/housekeeping.js';
+import { trimOldData } from '../../src/services/operations/housekeeping.js';
 import { closeAbandonedRuns } from '../../src/services/schedules/task-runner.js';
 import { DAY, SECOND } from '../../src/time.js';
 import { ENGINES } from '../support/database.js';
@@ -80,10 +80,10 @@ describe.each(ENGINES)('tasks on %s', (engine) => {
     const worker = await world.spawn('all');
     await worker.api.ok(worker.api.put('/v1/schedules/job', { cron: '0 0 1 1 *', task: 'slow' }));
     await worker.api.ok(worker.api.post('/v1/schedules/job/run'), 202);
-    expect(await closeAbandonedRuns(world.core, Date.now())).toBe(0);
+    expect(await closeAbandonedRuns(world.core, world.core.store.internal, Date.now())).toBe(0);
     await worker.stop('SIGKILL');
 
-    expect(await closeAbandonedRuns(world.core, Date.now() + 20 * SECOND)).toBe(1);
+    expect(await closeAbandonedRuns(world.core, world.core.store.internal, Date.now() + 20 * SECOND)).toBe(1);
     expect(await runsOf(world.api, 'job')).toMatchObject([
       { status: 'NG', error: 'The worker stopped during the run' },
     ]);
@@ -97,9 +97,9 @@ describe.each(ENGINES)('tasks on %s', (engine) => {
     await api.ok(api.post('/v1/runs', { method: 'job', status: 'OK', startedAt: '2020-01-01' }), 201);
     await api.ok(api.post('/v1/monitors/SKD_HEALTH/run'));
 
-    await keepHouse(core, Date.now() + 44 * DAY);
+    await trimOldData(core, Date.now() + 44 * DAY);
     expect(await runsOf(api, 'job')).toHaveLength(4);
-    await keepHouse(core, Date.now() + 46 * DAY);
+    await trimOldData(core, Date.now() + 46 * DAY);
     expect((await runsOf(api, 'job')).map(({ id }) => id)).toEqual([4, 3, 2]);
     expect((await api.read('/v1/monitors/SKD_HEALTH/history')).items).toEqual([]);
   });

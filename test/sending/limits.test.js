@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { noteUsage, rateGate } from '../../src/services/sending/limits.js';
-import { freshStanding } from '../../src/store/standings.js';
+import { newAccountState } from '../../src/domain/account-state.js';
+import { noteUsage, rateGate } from '../../src/domain/limits.js';
 import { ENGINES } from '../support/database.js';
 import { setUp } from '../support/harness.js';
 import { sleep, until } from '../support/net.js';
@@ -58,7 +58,7 @@ test('no stretch of time ever holds more than its window allows', () => {
       fc.array(fc.nat(120), { minLength: 50, maxLength: 300 }),
       (limit, gaps) => {
         const account = { rate: [{ unit: 'messages', limit, span: 1000 }] };
-        const standing = freshStanding();
+        const standing = newAccountState();
         const sent = [];
         let now = 0;
         for (const gap of gaps) {

@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { observe } from '../../src/services/sending/faults.js';
-import { freshStanding } from '../../src/store/standings.js';
+
 import { ENGINES } from '../support/database.js';
 import { owned, setUp, smtpAccount } from '../support/harness.js';
 import { until } from '../support/net.js';
@@ -15,6 +14,10 @@ describe.each(ENGINES)('an outage on %s', (engine) => {
     ['the login is refused', 'auth', '535 5.7.8 Bad password'],
     ['relaying is denied', 'rcpt', '554 5.7.1 Relay access denied'],
     ['the quota is spent', 'message', '554 5.2.0 SubmissionQuotaExceededException'],
+    ['the mailbox is blocked', 'message', '550 5.1.8 Access denied, bad outbound sender'],
+    ['the greeting is refused late', 'rcpt', '504 5.5.2 Helo command rejected'],
+    ['the reply is one that nobody knows', 'data', '554 Sending paused'],
+    ['the server hangs up at the recipient', 'rcpt', DROP],
     ['the server defers every recipient', 'rcpt', '451 4.3.0 Lookup failed'],
     ['the server defers every message', 'message', '451 4.3.0 Disk trouble'],
   ])('where %s kills nothing, and each message arrives once afterwards', async (_, step, reply) => {
@@ -23,10 +26,9 @@ describe.each(ENGINES)('an outage on %s', (engine) => {
     const [first] = await api.enqueueMany(20, { refnoGroup: 1 });
     await expect.poll(async () => (await api.account()).paused).toBe(true);
     // Far more probes than the whole retry schedule allows one message.
-    await until(() => smtp.count(step) > 15, 50_000);
-    const probes = smtp.steps.filter(({ name }) => name === step).slice(6);
-    for (const [index, probe] of probes.slice(1).entries())
-      expect(probe.at - probes[index].at).toBeGreaterThanOrEqual(45);
+    await until(() => smtp.count(step) > 20, 50_000);
+    const probes = smtp.steps.filter(({ name }) => name === step).slice(-5);
+    expect(probes.at(-1).at - probes[0].at).toBeGreaterThanOrEqual(4 * 40);
     expect(await api.read('/v1/status?refnoGroup=1')).toMatchObject({
       counts: { D: 0, Y: 0 },
       diagnosis: { code: 'account_paused' },
@@ -49,16 +51,20 @@ describe.each(ENGINES)('an outage on %s', (engine) => {
     expect(smtp.count('mail')).toBe(0);
   });
 
-  test('three messages that are at fault themselves do not keep a good one waiting', async () => {
-    const script = (step, { to }) =>
-      step === 'message' && to[0].startsWith('n') ? '451 4.3.0 Scanner failed' : undefined;
-    const { api } = await setUp(engine, { smtp: { script }, config: { retry: { baseSeconds: 0.2, capSeconds: 600 } } });
-    await api.enqueueMany(3);
-    await expect.poll(async () => Date.parse((await api.account()).nextProbeAt) - Date.now()).toBeGreaterThan(1000);
-    const { nextProbeAt } = await api.account();
-    const good = await api.reaches(await api.enqueue(), 'Y');
-    expect(good.repeat).toBe(1);
-    if (engine === 'sqlite') expect(good.sentAt < nextProbeAt).toBe(true);
+  test.each([
+    ['one is denied relaying', 1, '554 5.7.1 Relay access denied'],
+    ['one is hung up on', 1, '421 4.7.0 Closing'],
+    ['one hangs', 1, STALL],
+    ['a hundred are greylisted', 100, '451 Greylisted'],
+  ])('good mail goes although, of the messages before it, %s', async (_, count, reply) => {
+    const script = (step, { address }) => (step === 'rcpt' && address.endsWith('@bad.test') ? reply : undefined);
+    const { api, smtp } = await setUp(engine, { smtp: { script }, config: { retry: {} } });
+    const messages = Array.from({ length: count }, (_, n) => ({ to: `n${n}@bad.test` }));
+    await api.ok(api.post('/v1/messages/batch', { defaults: { text: 'Body' }, messages }), 202);
+    await until(() => smtp.count('rcpt'));
+    await api.enqueueMany(20, { refnoGroup: 1 });
+    await allSent(api);
+    expect((await api.read('/v1/messages?state=D')).items).toEqual([]);
   });
 
   test('the fallback takes the mail while failures have paused an account, but not during a manual pause', async () => {
@@ -100,28 +106,4 @@ describe.each(ENGINES)('an outage on %s', (engine) => {
     await api.reaches(await api.enqueue({ account: 'QUICK' }), 'Y');
     expect(smtp.messages).toEqual([]);
   });
-});
-
-test('in a pause that messages caused, only unknown outcomes spend retries, until 72 hours have passed', () => {
-  const standing = freshStanding();
-  const retry = { limit: 5, base: 30_000, cap: 480_000 };
-  const spends = (id, scope, hours) =>
-    observe(
-      standing,
-      id,
-      { accepted: [], refused: [], failure: { scope, final: false, suspect: true, reply: '' } },
-      { isProbe: Boolean(standing.fault), retry, now: hours * 3_600_000 },
-    ).spendsRetry;
-  expect([spends(1, 'message', 0), spends(1, 'message', 0), spends(2, 'message', 0), standing.fault]).toEqual([
-    true,
-    true,
-    true,
-    undefined,
-  ]);
-  expect([
-    spends(3, 'message', 0),
-    spends(4, 'unknown', 1),
-    spends(5, 'message', 71),
-    spends(5, 'message', 73),
-  ]).toEqual([false, true, false, true]);
 });

@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
-import { backoff } from '../../src/services/messages/transitions.js';
+import { backoff } from '../../src/domain/retry.js';
 import { ENGINES } from '../support/database.js';
 import { latch, setUp } from '../support/harness.js';
+import { sleep } from '../support/net.js';
 import { at, DROP, KEEP_AND_DROP, STALL } from '../support/smtp-server.js';
 
 const events = (message) => message.history.map(({ event }) => event);
@@ -19,21 +20,36 @@ describe.each(ENGINES)('one message on %s', (engine) => {
     expect(message).toMatchObject({
       ach: '0',
       repeat: 1,
-      retries: 1,
+      retries: 0,
       lastError: '451 4.3.0 Later',
       diagnosis: { code: 'retrying' },
     });
     expect(Date.parse(message.nextAttemptAt) - Date.parse(message.history[0].at)).toBe(30_000);
   });
 
-  test('after six attempts it is dead; a final refusal kills at once', async () => {
-    const { api, smtp } = await setUp(engine, { smtp: at('message', '451 4.3.0 Later') });
-    const tired = await api.reaches(await api.enqueue(), 'D');
+  test('while other mail flows, it is dead after six attempts; a final refusal kills at once', async () => {
+    let reply = '451 4.3.0 Later';
+    const script = (step, { to }) => (step === 'message' && to[0] === 'a@example.test' ? reply : undefined);
+    const { api, smtp } = await setUp(engine, {
+      smtp: { script },
+      config: { retry: { baseSeconds: engine === 'mssql' ? 2 : 0.4, capSeconds: 2 } },
+    });
+    const id = await api.enqueue();
+    while ((await api.message(id)).state !== 'D') await api.enqueue({ to: 'good@example.test' }).then(() => sleep(100));
+    const tired = await api.message(id);
     expect(tired).toMatchObject({ ach: '0', repeat: 6, retries: 5, possibleDuplicate: false, nextAttemptAt: null });
-    expect(events(tired)).toEqual([...Array(5).fill('failed'), 'dead']);
-    Object.assign(smtp, at('message', '554 5.7.1 Spam'));
-    expect(await api.reaches(await api.enqueue(), 'D')).toMatchObject({ repeat: 1, lastError: '554 5.7.1 Spam' });
-    expect(smtp.count('message')).toBe(7);
+    expect(events(tired)).toEqual([...Array(6).fill('failed'), 'dead']);
+    reply = '552 5.3.4 Message too big';
+    expect(await api.reaches(await api.enqueue(), 'D')).toMatchObject({ repeat: 1, lastError: reply });
+    expect(smtp.steps.filter(({ name, address }) => name === 'rcpt' && address === 'a@example.test')).toHaveLength(7);
+  });
+
+  test('with no other mail, it keeps trying until giveUpHours', async () => {
+    const retry = { limit: 1, baseSeconds: 0.05, capSeconds: 0.1, giveUpHours: 0.001 };
+    const { api } = await setUp(engine, { smtp: at('message', '554 Unheard of'), config: { retry } });
+    const message = await api.reaches(await api.enqueue(), 'D');
+    expect(message).toMatchObject({ retries: 0, lastError: 'Not sent within 0.001 hours: 554 Unheard of' });
+    expect(Date.parse(message.history.at(-1).at) - Date.parse(message.history[0].at)).toBeGreaterThanOrEqual(3600);
   });
 
   test('a server that takes the data and never answers gets bounded repeats of one message', async () => {

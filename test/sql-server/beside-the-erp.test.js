@@ -4,7 +4,7 @@ import { sql } from 'kysely';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { countRows, insertRow, insertRows, marksOf, NO_SQL_SERVER, sharedSetUp, updateRow } from '../support/erp.js';
 import { latch, prepare, setUp } from '../support/harness.js';
-import { until } from '../support/net.js';
+import { sleep, until } from '../support/net.js';
 import { ROOT } from '../support/process.js';
 
 const SENT = { ach: '1', attempts: 1 };
@@ -112,27 +112,20 @@ describe.skipIf(NO_SQL_SERVER)('beside the ERP', () => {
     expect((await api.reaches(id, 'Y')).history).toMatchObject([{ event: 'sent' }]);
   });
 
-  test('a transaction that loses a deadlock is run again', async () => {
+  test('a batch that loses a deadlock with the ERP is sent again', async () => {
     const { core, database } = await setUpShared({ start: false });
     await insertRows(database, 2, { ACH: '1' });
-    const holds = [latch(), latch()];
-    let runs = 0;
-    const crosswise = (mine, other) =>
-      core.store.write(async ({ db }) => {
-        const bump = (index) =>
-          db
-            .updateTable('_send')
-            .set({ REPEAT: sql`[REPEAT] + 1` })
-            .where('ID_SEND', '=', index + 1)
-            .execute();
-        runs++;
-        await bump(mine);
-        holds[mine].open();
-        await holds[other];
-        await bump(other);
-      });
-    await Promise.all([crosswise(0, 1), crosswise(1, 0)]);
-    expect(runs).toBeGreaterThan(2);
+    const erp = await openTransaction(database);
+    const bumpByErp = (id) => updateRow(erp, id, '[REPEAT] = [REPEAT] + 1');
+    await bumpByErp(2);
+    const ours = core.store.change((batch) => {
+      for (const id of [1, 2])
+        batch.write((db) => db.updateTable('_send').set({ REPEAT: sql`[REPEAT] + 1` }).where('ID_SEND', '=', id));
+    });
+    await sleep(150);
+    await bumpByErp(1);
+    await erp.commit();
+    await ours;
     expect(await countRows(database, '_send where [REPEAT] = 2')).toBe(2);
   });
 

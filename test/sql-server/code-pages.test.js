@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
+import { exactCopies, TEXT_COLUMNS, textPart, withExactText } from '../../src/services/erp-table/exact-text.js';
 import { checkAsStored } from '../../src/services/intake/draft.js';
-import { exactCopies, TEXT_COLUMNS, textPart, withExactText } from '../../src/services/messages/exact-text.js';
 import { NO_SQL_SERVER, updateRow } from '../support/erp.js';
 import { setUp } from '../support/harness.js';
 

@@ -27,7 +27,7 @@ describe.skipIf(NO_SQL_SERVER)('grants.sql', () => {
     const direct = await insertRow(database);
     await expect.poll(() => marksOf(database, direct)).toEqual({ ach: '1', attempts: 1 });
     await expect.poll(api.health).toMatchObject({ status: 'pass' });
-    await expect(core.store.own.db.selectFrom('salaries').selectAll().execute()).rejects.toThrow(/permission/i);
+    await expect(core.store.internal.db.selectFrom('salaries').selectAll().execute()).rejects.toThrow(/permission/i);
 
     await database.query('revoke update on dbo._send from outbox_service');
     expect((await core.store.checkSetup()).failures).toEqual([expect.stringContaining('lacks UPDATE on dbo._send')]);

@@ -2,12 +2,12 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { EVENT_COLUMNS, RECORD_COLUMNS, SEND_COLUMNS, WRITE_BACK_COLUMNS } from '../../src/store/bulk.js';
+import { mssqlBulk } from '../../src/store/mssql/bulk.js';
 import * as catalog from '../../src/store/mssql/catalog.js';
 import { sessionOver } from '../../src/store/mssql/session.js';
-import { mssqlSets } from '../../src/store/mssql/sets.js';
 import { applicationLock, settings } from '../../src/store/mssql/store.js';
 import { procedureCall } from '../../src/store/mssql/task.js';
-import { EVENT_COLUMNS, MARK_COLUMNS, RECORD_COLUMNS, SEND_COLUMNS } from '../../src/store/sets.js';
 import { readScript } from '../support/erp.js';
 import { ROOT } from '../support/process.js';
 import { findProgram } from '../support/programs.js';
@@ -24,7 +24,7 @@ const SET_COLUMNS = {
   insertRecords: RECORD_COLUMNS,
   updateRecords: RECORD_COLUMNS,
   insertEvents: EVENT_COLUMNS,
-  markSendRows: MARK_COLUMNS,
+  writeBack: WRITE_BACK_COLUMNS,
 };
 
 // Answers that lead each function on to its later statements.
@@ -54,7 +54,7 @@ async function record(work) {
     };
     const lockAttachments = () => applicationLock(run, 'outbox_attachments', 1000);
     // It serves as a session, a transaction or a store.
-    const tx = { ...sessionOver(run), ...mssqlSets(run), lockAttachments, engine: 'mssql', own: sessionOver(run) };
+    const tx = { ...sessionOver(run), ...mssqlBulk(run), lockAttachments, engine: 'mssql', own: sessionOver(run) };
     await work(tx, run).catch((error) => failures.push(error));
   }
   // Some answers make no sense to some functions, but each must get to its end on one of them.
@@ -70,7 +70,7 @@ beforeAll(async () => {
   const note = async (name, work) => emitted.set(name, [...(emitted.get(name) ?? []), ...(await record(work))]);
   for (const [name, calls] of Object.entries(CALLS))
     for (const given of calls) await note(name, async (tx) => storeFunctions[name]?.(tx, ...given));
-  for (const name of Object.keys(mssqlSets()))
+  for (const name of Object.keys(mssqlBulk()))
     await note(name, (tx) => tx[name](Array(1000).fill(sampleOf(SET_COLUMNS[name]))));
   for (const [name, read] of functionsOf(catalog)) await note(name, (_, run) => read(run, 'Polish_CI_AS', 'ż'));
 });

@@ -1,8 +1,9 @@
 // One line for each function of src/store/*.ts that queries: the arguments after the session, once for each shape of SQL.
+
+import { EVENT_COLUMNS, RECORD_COLUMNS } from '../../src/store/bulk.js';
 import * as hits from '../../src/store/mail-hits.js';
 import { sessionOver } from '../../src/store/mssql/session.js';
 import { troubledInView } from '../../src/store/run-log-view.js';
-import { EVENT_COLUMNS, RECORD_COLUMNS } from '../../src/store/sets.js';
 import { troubledInLog } from '../../src/store/troubled-runs.js';
 
 export const sampleOf = (columns) =>
@@ -36,7 +37,7 @@ const FILTERS = [
 /** Exports that send nothing to the database. */
 export const NOT_QUERIES = [
   ...['dead', 'stale', 'orphanLock', 'repeating', 'waiting', 'refused'],
-  ...['asText', 'selectRow', 'namesOf', 'chunks', 'inChunks', 'kyselyOver', 'freshStanding', 'TaskRows'],
+  ...['asText', 'selectRow', 'namesOf', 'chunks', 'inChunks', 'kyselyOver', 'newAccountState', 'TaskRows'],
   ...['troubledIn', 'troubledInLog', 'troubledInView'],
   ...['openStore', 'migrationScripts', 'pendingScripts', 'requireSchema'],
 ];
@@ -129,8 +130,8 @@ export const CALLS = {
   confirmDeleted: [[IDS]],
   correctSendRows: [[IDS, { EMAIL: 'a', KONTO_MAIL: 'a' }]],
 
-  readStandings: [[]],
-  saveStanding: [['SYS', {}]],
+  readAccountStates: [[]],
+  saveAccountState: [['SYS', {}]],
 
   countByAch: [[]],
   oldestWaiting: [[]],

@@ -2,6 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll } from 'vitest';
+import { migrationScripts } from '../../src/store/open.js';
 import { createDatabase, ENGINES } from './database.js';
 import { owned, setUp } from './harness.js';
 import { ROOT } from './process.js';
@@ -75,8 +76,8 @@ export async function erpDatabase(engine, alter = (definition) => definition) {
  */
 export function sharedSetUp(engine) {
   if (engine === 'sqlite') return (options) => setUp(engine, options);
-  const script = readScript('mssql/001-outbox.sql');
-  const tables = script.match(/(?<=CREATE TABLE )dbo\.outbox_(?!meta)\w+/g);
+  const scripts = migrationScripts('mssql');
+  const tables = scripts.join().match(/(?<=CREATE TABLE )dbo\.outbox_(?!meta|counter)\w+/g);
   const emptying = [
     ...tables.map((table) => `delete from ${table}`),
     `delete from outbox_meta where name not in ('schema', 'owner')`,
@@ -89,7 +90,7 @@ export function sharedSetUp(engine) {
       await truncate(database);
     } else {
       database = await createDatabase(engine);
-      await database.query(script);
+      for (const script of scripts) await database.query(script);
     }
     return setUp(engine, { ...options, database });
   };

@@ -1,7 +1,7 @@
 import { pino } from 'pino';
 import { onTestFinished } from 'vitest';
 import { openApp } from '../../src/app.js';
-import { loadConfig } from '../../src/config.js';
+import { loadConfig } from '../../src/config/config.js';
 import { buildServer } from '../../src/routes/server.js';
 import { migrationScripts, openStore } from '../../src/store/open.js';
 import { clientOf } from './client.js';

@@ -41,7 +41,7 @@ export async function until(check, timeout = 20_000) {
   }
 }
 
-/** An HTTP server that keeps its requests. `respond` returns [status, JSON body], or 'drop'. */
+/** An HTTP server that keeps its requests. `respond` returns [status, JSON body, headers], or 'drop'. */
 export async function startHttp(respond = () => [200, {}]) {
   const mock = { requests: [], respond };
   const server = createHttpServer(async (request, response) => {
@@ -55,7 +55,10 @@ export async function startHttp(respond = () => [200, {}]) {
     const answer = await mock.respond(seen);
     mock.requests.push({ ...seen, status: answer[0] });
     if (answer === 'drop') request.socket.destroy();
-    else response.writeHead(answer[0], { 'content-type': 'application/json' }).end(JSON.stringify(answer[1] ?? {}));
+    else
+      response
+        .writeHead(answer[0], { 'content-type': 'application/json', ...answer[2] })
+        .end(JSON.stringify(answer[1] ?? {}));
   });
   const { port, close } = await listen(server);
   return Object.assign(mock, { url: `http://127.0.0.1:${port}`, close });

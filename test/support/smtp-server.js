@@ -84,12 +84,12 @@ class Conversation {
         const offers = [
           'test',
           ...server.extensions,
-          'AUTH PLAIN XOAUTH2',
+          `AUTH ${server.logins}`,
           ...(server.tls === 'starttls' && !this.isSecure ? ['STARTTLS'] : []),
         ];
         return this.step(
           'ehlo',
-          {},
+          { greeting: words[0] },
           offers.map((offer, index) => `250${index + 1 < offers.length ? '-' : ' '}${offer}`).join('\r\n'),
         );
       }
@@ -140,6 +140,7 @@ class Conversation {
 export async function startSmtp({ port, ...options } = {}) {
   const server = {
     script: () => {},
+    logins: 'PLAIN XOAUTH2',
     extensions: ['PIPELINING', '8BITMIME'],
     messages: [],
     steps: [],

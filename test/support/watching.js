@@ -1,3 +1,5 @@
+import { newAccountState } from '../../src/domain/account-state.js';
+import { readAccounts, saveAccount } from '../../src/store/accounts.js';
 import { toDatabaseTime } from '../../src/time.js';
 import { owned, setUp } from './harness.js';
 import { startHttp } from './net.js';
@@ -19,8 +21,16 @@ export const startWebhook = async () => webhookOver(await owned(startHttp()));
 
 /** Sets columns of the service's record of a message. */
 export function setRecord({ core }, id, values) {
-  return core.store.write(({ db }) => db.updateTable('outbox_message').set(values).where('id', '=', id).execute());
+  return core.store.change((batch) =>
+    batch.write((db) => db.updateTable('outbox_message').set(values).where('id', '=', id)),
+  );
 }
+
+/** Gives the account SYS a state of these values alone. */
+export const setAccountState = ({ core }, values) =>
+  core.store.change(async (batch) =>
+    saveAccount(batch, 'SYS', { ...newAccountState(), ...values }, (await readAccounts(batch)).get('SYS').version),
+  );
 
 /** A message whose record has the given values. */
 export async function plant(world, values, fields) {

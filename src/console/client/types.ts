@@ -6,13 +6,13 @@ import type * as monitors from '../../routes/schemas/monitors.js';
 import type { ScheduleView } from '../../services/schedules/schedules.js';
 import type { StoredTemplate } from '../../store/templates.js';
 
-export type { AccountView as Account } from '../../services/accounts.js';
-export type { Health, Level } from '../../services/health.js';
+export type { State } from '../../domain/message.js';
+export type { AccountView as Account } from '../../services/delivery/accounts.js';
+export type { Health, Level } from '../../services/health/health.js';
+export type { Reason } from '../../services/monitors/dedup.js';
 export type { RuleCode } from '../../services/monitors/rules.js';
-export type { Reason } from '../../services/monitors/suppression.js';
-export type { Hour } from '../../services/overview.js';
+export type { Hour } from '../../services/queries/overview.js';
 export type { ScheduleInput } from '../../services/schedules/schedules.js';
-export type { State } from '../../store/tables.js';
 
 export type Message = Static<typeof messages.Message>;
 export type MessageSummary = Static<typeof messages.MessageSummary>;

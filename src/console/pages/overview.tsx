@@ -64,7 +64,7 @@ function Queue({ health }: { health: Health }) {
   );
 }
 
-const Standing = ({ account: { paused, manual, reason, nextProbeAt, carriedBy } }: { account: Account }) => (
+const AccountState = ({ account: { paused, manual, reason, nextProbeAt, carriedBy } }: { account: Account }) => (
   <>
     <Badge tone={paused ? 'warn' : 'good'}>{paused ? 'Paused' : 'Active'}</Badge> {manual ? reason : reply(reason)}
     {carriedBy && <small>{carriedBy} takes its mail meanwhile.</small>}
@@ -92,7 +92,7 @@ function Accounts({ onChanged }: { onChanged(): void }) {
             rows={items}
             columns={{
               Account: ({ code }) => <a href={links.search({ account: code })}>{code}</a>,
-              Status: (account) => <Standing account={account} />,
+              Status: (account) => <AccountState account={account} />,
               Waiting: ({ waiting }) => number(waiting),
               'Last sent': ({ lastSentAt }) => time(lastSentAt) || 'Never',
               Actions: (account) => {

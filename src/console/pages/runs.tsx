@@ -18,7 +18,7 @@ function CloseRun({ run, onDone, onClose }: { run: Run; onDone(): void; onClose(
   const body = { error: 'Ended by hand in the console' };
   const end = () => request('PATCH', `v1/runs/${run.id}`, { body }).then(onDone);
   return (
-    <Dialog title="End this run?" confirm="Mark as failed" onConfirm={end} onClose={onClose}>
+    <Dialog title="End this run?" confirm="WriteBack as failed" onConfirm={end} onClose={onClose}>
       <p>This ends the run of {run.method} in the log only. If its process is still alive, it goes on.</p>
     </Dialog>
   );

@@ -31,6 +31,7 @@ const USUAL = {
 const RARE: Record<Exclude<FilterName, keyof typeof USUAL>, FilterField> = {
   refnoGroup: { label: 'Mailing' },
   refnoTemplate: { label: 'Template' },
+  address: { label: 'Exact address' },
   account: { label: 'Account' },
   login: { label: 'Login' },
   prx: { label: 'PRX' },

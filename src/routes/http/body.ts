@@ -3,7 +3,7 @@ import type { FastifyInstance, FastifyRequest } from 'fastify';
 import { Problem } from '../../errors.js';
 import { parseJson } from '../../json.js';
 import { Gate, type Leave } from '../../services/gate.js';
-import { MEGABYTE } from '../../services/intake/draft.js';
+import { MEGABYTE } from '../../services/ledger/content.js';
 import { SECOND } from '../../time.js';
 
 export const MAX_REQUEST_SIZE = 40 * MEGABYTE;

@@ -1,5 +1,5 @@
 import Type, { type Static, type TSchema } from 'typebox';
-import { STATES } from '../../store/tables.js';
+import { STATES } from '../../domain/message.js';
 import { Choice } from '../../validation.js';
 
 export const Text = (description: string, options: object = {}) => Type.String({ description, ...options });

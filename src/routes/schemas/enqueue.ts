@@ -1,5 +1,5 @@
 import Type from 'typebox';
-import { PRIORITIES } from '../../store/tables.js';
+import { PRIORITIES } from '../../domain/message.js';
 import { Choice, Closed } from '../../validation.js';
 import { Addresses, Count, Flag, LocalTime, Reference, State, Text } from './common.js';
 

@@ -1,8 +1,8 @@
 import Type from 'typebox';
-import { DIAGNOSIS_CODES } from '../../services/messages/diagnosis.js';
-import { FATES } from '../../services/messages/fates.js';
-import { STATUSES } from '../../services/messages/views.js';
-import { EVENTS, PRIORITIES } from '../../store/tables.js';
+import { EVENTS, PRIORITIES } from '../../domain/message.js';
+import { RECIPIENT_STATUSES } from '../../domain/recipients.js';
+import { DIAGNOSIS_CODES } from '../../services/queries/diagnosis.js';
+import { STATUSES } from '../../services/queries/views.js';
 import { Choice } from '../../validation.js';
 import { Count, Flag, LocalTime, Nullable, State, Text, Time } from './common.js';
 
@@ -78,7 +78,7 @@ export const Message = Type.Object(
     ),
     recipients: Type.Array(
       Type.Object(
-        { address: Text('The address.'), status: Choice(FATES), reply: Maybe("The server's words.") },
+        { address: Text('The address.'), status: Choice(RECIPIENT_STATUSES), reply: Maybe("The server's words.") },
         { title: 'Recipient' },
       ),
     ),
@@ -90,6 +90,8 @@ export const Message = Type.Object(
           account: Maybe('The account that made the attempt.'),
           actor: Maybe("The API key's name, or SQL for an edit of the row."),
           detail: Maybe("The server's reply, or what was changed."),
+          messageId: Maybe('The Message-ID of a copy that the server took.'),
+          recipients: Type.Array(Type.String(), { description: 'Whom the server took that copy for.' }),
         },
         { title: 'HistoryEntry' },
       ),
@@ -113,6 +115,9 @@ export const filters = {
   login: Optional(Text('LOGIN.', { maxLength: 100 })),
   account: Optional(Text('KONTO_MAIL.', { maxLength: 100 })),
   recipient: Optional(Text('Any part of an address or name in to, cc or bcc.', { maxLength: 320 })),
+  address: Optional(
+    Text('One whole address that the message has or once had, in any letter case. Uses an index.', { maxLength: 320 }),
+  ),
   since: Optional(LocalTime('Written at or after.')),
   until: Optional(LocalTime('Written at or before; a date alone includes its day.')),
   lastError: Optional(Text('Exactly this last error.', { maxLength: 2000 })),

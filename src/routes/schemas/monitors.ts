@@ -1,6 +1,6 @@
 import Type from 'typebox';
+import { REASONS } from '../../services/monitors/dedup.js';
 import { LANGUAGES, RULE_CODES } from '../../services/monitors/rules.js';
-import { REASONS } from '../../services/monitors/suppression.js';
 import { Choice, Closed, Dictionary } from '../../validation.js';
 import { Addresses, Count, Flag, Nullable, Text, Time } from './common.js';
 

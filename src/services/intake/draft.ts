@@ -1,21 +1,20 @@
 import { type Account, accountCode } from '../../config/accounts.js';
+import type { Config } from '../../config/config.js';
 import type { ApiKey } from '../../config/schema.js';
-import type { Config } from '../../config.js';
+import { PRIORITIES } from '../../domain/message.js';
 import { invalid, Problem } from '../../errors.js';
 import type { Store } from '../../store/store.js';
-import { COLUMN_LENGTHS, type MessageRecord, type NewSendRow, PRIORITIES } from '../../store/tables.js';
+import { COLUMN_LENGTHS, type NewSendRow } from '../../store/tables.js';
 import { readTemplate } from '../../store/templates.js';
 import { readUser } from '../../store/users.js';
-import { isAscii, oneLine, quote, sha256 } from '../../text.js';
+import { isAscii, oneLine, quote } from '../../text.js';
 import { parseTime } from '../../time.js';
-import type { Core } from '../core.js';
-import { EMPTY_PART, type NewPart } from '../messages/exact-text.js';
+import type { Needs } from '../core.js';
+import type { Draft } from '../erp-table/insert.js';
+import { MAX_MESSAGE_SIZE, type NewFile, newFile } from '../ledger/content.js';
 import { allowAccount, allowSendAs, firmaFor } from '../permissions.js';
-import { compileTemplate, type Render, type Rendered } from '../templates.js';
 import { type LimitedColumn, readAddressField, readBase64, readColumn, readDate, readReference } from './fields.js';
-
-export const MEGABYTE = 1024 * 1024;
-export const MAX_MESSAGE_SIZE = 25 * MEGABYTE;
+import { compileTemplate, type Render, type Rendered } from './templates.js';
 
 type Addresses = string | string[];
 type Reference = string | number;
@@ -53,16 +52,6 @@ export interface NewMessage {
   sendAt?: string;
   expiresAt?: string;
   idempotencyKey?: string;
-}
-
-/** A checked message, ready to be stored. */
-export interface Draft {
-  row: NewSendRow;
-  values: Pick<MessageRecord, 'account' | 'priority' | 'sendAt' | 'expiresAt' | 'format' | 'origin' | 'exempt'>;
-  alternative?: string;
-  attachments: { part: NewPart; hash: string; content: Buffer }[];
-  /** Bytes of text, without the attachments. */
-  textSize: number;
 }
 
 export function findAccount({ accounts, defaultAccount }: Config, typed: string | undefined): Account {
@@ -105,10 +94,10 @@ export class Drafter {
   private readonly templates = new Map<bigint, Promise<Render | undefined>>();
   private readonly users = new Map<string, Promise<unknown>>();
   private readonly stored = new Map<string, ReturnType<Store['asStored']>>();
-  private readonly files = new Map<NewAttachment, Draft['attachments'][number]>();
+  private readonly files = new Map<NewAttachment, NewFile>();
 
   constructor(
-    private readonly core: Core,
+    private readonly core: Needs<'config' | 'store'>,
     private readonly key: Omit<ApiKey, 'key'>,
     private readonly now: number,
   ) {}
@@ -165,13 +154,13 @@ export class Drafter {
       origin: this.key.name,
       exempt: 0,
     } as const;
-    return { row, values, alternative, attachments, textSize };
+    return { row, values, alternative, files: attachments, textSize };
   }
 
   private async render(refnoTemplate: bigint, { subject, data = {} }: NewMessage): Promise<Rendered> {
     if (!refnoTemplate) throw invalid('html', 'a message needs html, text or a refnoTemplate');
     const render = await cached(this.templates, refnoTemplate, async () => {
-      const template = await readTemplate(this.core.store.own, refnoTemplate);
+      const template = await readTemplate(this.core.store.internal, refnoTemplate);
       return template && compileTemplate(template);
     });
     if (!render) throw invalid('refnoTemplate', `there is no template ${refnoTemplate}, and the message has no body`);
@@ -184,7 +173,7 @@ export class Drafter {
   private async checkUser(login: string | null): Promise<void> {
     allowSendAs(this.key);
     if (!login) throw invalid('login', 'is required with sendAsUser');
-    const user = await cached(this.users, login, () => readUser(this.core.store.own, login));
+    const user = await cached(this.users, login, () => readUser(this.core.store.internal, login));
     if (!user) throw invalid('login', `there is no user ${quote(login)}; add one with PUT /v1/users/{login}`);
   }
 
@@ -209,20 +198,10 @@ export class Drafter {
   }
 }
 
-function decode(
-  { filename, content: base64, contentType, cid }: NewAttachment,
-  index: number,
-): Draft['attachments'][number] {
-  const content = readBase64(`attachments[${index}].content`, base64);
-  const hash = sha256(content);
-  const described = {
+function decode({ filename, content: base64, contentType, cid }: NewAttachment, index: number): NewFile {
+  return newFile('attachment', readBase64(`attachments[${index}].content`, base64), {
     filename: oneLine(filename),
     contentType: contentType ?? null,
     cid: cid?.replace(/^cid:/, '') ?? null,
-  };
-  return {
-    hash,
-    content,
-    part: { ...EMPTY_PART, ...described, kind: 'attachment', blobHash: hash, bytes: content.length },
-  };
+  });
 }

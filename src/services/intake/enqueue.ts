@@ -1,14 +1,16 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import type { State } from '../../domain/message.js';
 import { invalid, Problem } from '../../errors.js';
 import { readKeys } from '../../store/keys.js';
 import { readRecords } from '../../store/records.js';
-import type { State } from '../../store/tables.js';
-import type { Core } from '../core.js';
+import type { Needs } from '../core.js';
 import { Gate } from '../gate.js';
+import { MEGABYTE } from '../ledger/content.js';
 import type { Caller } from '../permissions.js';
-import { type Item, type Receipt, refusal, SharedCommit, type Submission } from './commit.js';
-import { Drafter, MEGABYTE, type NewMessage } from './draft.js';
-import { type Claim, Claims } from './idempotency.js';
+import { type Receipt, SharedCommit } from './commit.js';
+import { Drafter, type NewMessage } from './draft.js';
+import { type IdempotencyClaim, IdempotencyClaims } from './idempotency.js';
+import { type Item, refusal, type Submission } from './plan.js';
 
 const MAX_BATCH_SIZE = 200 * MEGABYTE;
 /** Templates can make a small request large. Past this size, batches are expanded one at a time. */
@@ -46,7 +48,7 @@ export class Intake {
   private readonly commits: SharedCommit;
   private readonly largeBatches = new Gate(1);
 
-  constructor(private readonly core: Core) {
+  constructor(private readonly core: Needs<'config' | 'store' | 'wake'>) {
     this.commits = new SharedCommit(core);
   }
 
@@ -83,7 +85,7 @@ export class Intake {
     return this.take(
       caller,
       merged,
-      { partial, claim: headerKey ? new Claims(caller.name).of(headerKey, asSent) : undefined },
+      { partial, claim: headerKey ? new IdempotencyClaims(caller).of(headerKey, asSent) : undefined },
       now,
     );
   }
@@ -91,7 +93,7 @@ export class Intake {
   private async take(
     caller: Caller,
     messages: (NewMessage | Problem)[],
-    { partial, claim }: { partial: boolean; claim?: Claim },
+    { partial, claim }: { partial: boolean; claim?: IdempotencyClaim },
     now: number,
   ): Promise<Answer> {
     let leave: (() => void) | undefined;
@@ -111,7 +113,7 @@ export class Intake {
     const doubtful = errors.length
       ? [claim, ...errors.map(({ index }) => items[index]?.claim)].flatMap((known) => known?.keyHash ?? [])
       : [];
-    if (errors.length && !(await readKeys(this.core.store.own, doubtful)).size) {
+    if (errors.length && !(await readKeys(this.core.store.internal, doubtful)).length) {
       if (!partial) throw refusal(errors);
       if (errors.length === items.length)
         return { results: errors.map(({ status, detail }) => ({ error: { status, detail } })), repeated: false };
@@ -126,7 +128,7 @@ export class Intake {
     onLarge: () => Promise<void>,
   ): Promise<Item[]> {
     const drafter = new Drafter(this.core, caller, now);
-    const claims = new Claims(caller.name);
+    const claims = new IdempotencyClaims(caller);
     const counted = new Set<string>();
     const items: Item[] = [];
     let size = 0;
@@ -141,7 +143,7 @@ export class Intake {
         const draft = await drafter.draft(message);
         items.push({ draft, claim });
         size += draft.textSize;
-        for (const { hash, content } of draft.attachments)
+        for (const { hash, content } of draft.files)
           if (!counted.has(hash) && counted.add(hash)) size += content.length;
       } catch (error) {
         if (!(error instanceof Problem)) throw error;
@@ -163,7 +165,7 @@ export class Intake {
 
   private async answer({ placed, repeated }: Receipt): Promise<Answer> {
     const earlier = placed.flatMap((place) => ('id' in place && (repeated || place.repeated) ? [place.id] : []));
-    const records = earlier.length ? await readRecords(this.core.store.own, earlier) : undefined;
+    const records = earlier.length ? await readRecords(this.core.store.internal, earlier) : undefined;
     return {
       results: placed.map((place) =>
         'id' in place ? { id: place.id, state: records?.get(place.id)?.state ?? 'N' } : place,

@@ -1,20 +1,26 @@
 import { Problem } from '../../errors.js';
+import { companyOf } from '../../store/keys.js';
 import type { KeyRow } from '../../store/tables.js';
 import { sha256 } from '../../text.js';
 import { isRecord } from '../../validation.js';
+import type { Caller } from '../permissions.js';
 
-export type Claim = Pick<KeyRow, 'keyHash' | 'bodyHash'>;
+export interface IdempotencyClaim extends Pick<KeyRow, 'keyHash' | 'bodyHash'> {
+  /** The companies whose earlier use of the key counts. All, if the caller may see all. */
+  companies?: string[];
+}
 
 /** Makes the idempotency claims of one request. What a batch's messages share is hashed once. */
-export class Claims {
+export class IdempotencyClaims {
   private readonly hashes = new Map<unknown, string>();
 
-  constructor(private readonly keyName: string) {}
+  constructor(private readonly caller: Caller) {}
 
-  of(idempotencyKey: string, body: object): Claim {
+  of(idempotencyKey: string, body: object): IdempotencyClaim {
     return {
-      keyHash: sha256(JSON.stringify(['key', this.keyName, idempotencyKey])),
+      keyHash: sha256(JSON.stringify(['key', this.caller.name, idempotencyKey])),
       bodyHash: this.digest({ ...body, idempotencyKey: undefined }),
+      companies: this.caller.firma?.map(companyOf),
     };
   }
 

@@ -4,7 +4,7 @@ import { readSchedules } from '../../store/schedules.js';
 import type { ScheduleRow } from '../../store/tables.js';
 import { sha256 } from '../../text.js';
 import { fromDatabaseTime, iso, isoOrNull, MINUTE } from '../../time.js';
-import type { Core } from '../core.js';
+import type { Needs } from '../core.js';
 import { nextDue } from '../schedules/cron.js';
 import { settingsOf } from '../schedules/schedules.js';
 import { type Findings, type Hit, MAX_HITS } from './hits.js';
@@ -16,20 +16,24 @@ function firstUnanswered({ cron, sinceAt }: ScheduleRow, lastStart: number | und
   return lastStart !== undefined && due - lastStart < Math.min(MINUTE, (following - due) / 4) ? following : due;
 }
 
-async function lastStartOf({ config, store }: Core, row: ScheduleRow): Promise<number | undefined> {
-  const logged = (await readLastRun(store.own, row.name))?.startedAt;
+async function lastStartOf(
+  { config, store }: Needs<'config' | 'store'>,
+  row: ScheduleRow,
+): Promise<number | undefined> {
+  const logged = (await readLastRun(store.internal, row.name))?.startedAt;
   if (!config.runLogView || settingsOf(row).task) return logged;
   const inView = await readLastViewStart(store, config.runLogView, row.name);
   const viewed = inView ? fromDatabaseTime(inView, await store.zone(config.timezone)) : null;
   return viewed === null ? logged : Math.max(viewed, logged ?? viewed);
 }
 
-export async function findMissed(core: Core, now: number): Promise<Findings> {
+export async function findMissed(core: Needs<'config' | 'store'>, now: number): Promise<Findings> {
   const hits: Hit[] = [];
-  for (const row of await readSchedules(core.store.own, 'schedule')) {
-    if (!row.enabled) continue;
+  const enabled = (await readSchedules(core.store.internal, 'schedule')).filter((row) => row.enabled);
+  const lastStarts = await Promise.all(enabled.map((row) => lastStartOf(core, row)));
+  for (const [index, row] of enabled.entries()) {
     const { name, cron } = row;
-    const lastStart = await lastStartOf(core, row);
+    const lastStart = lastStarts[index];
     const dueAt = firstUnanswered(row, lastStart, core.config.timezone);
     if (dueAt + settingsOf(row).graceMinutes * MINUTE >= now) continue;
     hits.push({

@@ -1,23 +1,25 @@
+import { CANCELLABLE, unchanged } from '../../domain/message.js';
+import { cancel } from '../../domain/transitions.js';
 import { invalid, Problem } from '../../errors.js';
-import { deleteAlert, insertAlert, type PendingAlert, readAlert } from '../../store/alerts.js';
-import { readRecords, saveChanges } from '../../store/records.js';
+import { deleteAlert, insertAlert, readAlert } from '../../store/alerts.js';
+import { readRecords } from '../../store/records.js';
 import { insertResult, type Result, readLastNotice } from '../../store/results.js';
-import { readSchedule } from '../../store/schedules.js';
-import type { Transaction } from '../../store/store.js';
+import { guardSchedules, readSchedule, type SchedulesBatch } from '../../store/schedules.js';
 import { MINUTE } from '../../time.js';
-import { type Alert, call, dated, POSTING_TIME, postAlert } from '../alerts.js';
-import type { Core } from '../core.js';
-import { type Draft, Drafter } from '../intake/draft.js';
-import { insertDrafts, wakeFor } from '../intake/insert.js';
-import { cancel, unchanged } from '../messages/transitions.js';
+import type { Needs } from '../core.js';
+import { type Draft, insertDrafts, wakeFor } from '../erp-table/insert.js';
+import { saveChanges } from '../erp-table/write-back.js';
+import { Drafter } from '../intake/draft.js';
 import { serviceCaller } from '../permissions.js';
 import { readSendingLock } from '../presence.js';
 import { takeDue } from '../schedules/schedules.js';
+import { dated, isAskedToWait, POSTING_TIME, postAlert, postNow } from '../webhooks/alerts.js';
+import type { Alert } from '../webhooks/formats.js';
+import { decide, type LastNotice, type Reason } from './dedup.js';
 import { evaluate } from './evaluate.js';
 import { totalOf } from './hits.js';
 import { type NoticeFacts, sampleFacts, writeNotice } from './notice.js';
 import { type Rule, type RuleCode, readRule, watchesMail } from './rules.js';
-import { decide, type LastNotice, type Reason } from './suppression.js';
 
 export interface Notified {
   total: number;
@@ -29,7 +31,7 @@ const originOf = (code: RuleCode): string => `rule ${code}`;
 
 /** The webhook gets counts only: chat rooms are read more widely than mail. */
 async function prepare(
-  core: Core,
+  core: Needs<'config' | 'store'>,
   rule: Rule,
   facts: NoticeFacts,
   now: number,
@@ -59,14 +61,14 @@ async function prepare(
 
 /** How the last notice fared, and a way to withdraw whatever of it has not left. */
 async function followUp(
-  tx: Transaction,
+  batch: SchedulesBatch,
   code: RuleCode,
   result: Result,
   now: number,
 ): Promise<LastNotice & { withdraw(): Promise<void> }> {
-  const found = result.sendId === null ? undefined : (await readRecords(tx, [result.sendId])).get(result.sendId);
+  const found = result.sendId === null ? undefined : (await readRecords(batch, [result.sendId])).get(result.sendId);
   const mail = found?.origin === originOf(code) ? found : undefined;
-  const pending = result.alertId === null ? undefined : await readAlert(tx, result.alertId);
+  const pending = result.alertId === null ? undefined : await readAlert(batch, result.alertId);
   const byMail = mail !== undefined && mail.state !== 'D' && mail.state !== 'X';
   const byWebhook = result.alertId !== null && !pending?.failures;
   return {
@@ -74,9 +76,9 @@ async function followUp(
     at: result.checkedAt,
     given: byMail || byWebhook,
     async withdraw() {
-      if (pending) await deleteAlert(tx, pending.id);
-      if (mail && 'NFDH'.includes(mail.state)) {
-        await saveChanges(tx, [
+      if (pending) deleteAlert(batch, pending.id);
+      if (mail && CANCELLABLE.includes(mail.state)) {
+        await saveChanges(batch, [
           cancel(unchanged(mail), now, { actor: originOf(code), detail: 'A newer notice took its place' }),
         ]);
       }
@@ -89,17 +91,17 @@ async function followUp(
  * so two instances give one notice. With `onlyIfDue`, so does the taking of the due time.
  */
 export async function runRule(
-  core: Core,
+  core: Needs<'config' | 'store' | 'log' | 'wake'>,
   code: RuleCode,
   now: number,
   { onlyIfDue = false } = {},
 ): Promise<Notified | undefined> {
   const { store, config } = core;
-  const timing = onlyIfDue ? await readSchedule(store.own, 'rule', code) : undefined;
+  const timing = onlyIfDue ? await readSchedule(store.internal, 'rule', code) : undefined;
   if (onlyIfDue && (!timing?.enabled || timing.dueAt > now)) return undefined;
   // Dated by its due time, so that a daily rule's reminder is not a few milliseconds short of 24 hours.
   const checkedAt = timing && now - timing.dueAt < MINUTE ? timing.dueAt : now;
-  const rule = await readRule(store.own, code);
+  const rule = await readRule(store.internal, code);
   const findings = await evaluate(core, rule, now);
   const total = totalOf(findings);
   const fingerprint = await findings.fingerprint();
@@ -107,11 +109,12 @@ export async function runRule(
     ? await prepare(core, rule, { counts: findings.counts, hits: await findings.hits() }, now)
     : { drafts: [] };
 
-  const outcome = await store.locked(async (tx) => {
-    if (onlyIfDue && !(await takeDue(tx, await readSchedule(tx, 'rule', code), config.timezone, now))) return undefined;
-    const previous = await readLastNotice(tx, code);
-    const last = previous && (await followUp(tx, code, previous, now));
-    const isLocked = Boolean(await readSendingLock(tx));
+  const outcome = await store.change(async (unguarded) => {
+    const batch = await guardSchedules(unguarded);
+    if (onlyIfDue && !takeDue(batch, await readSchedule(batch, 'rule', code), config.timezone, now)) return undefined;
+    const previous = await readLastNotice(batch, code);
+    const last = previous && (await followUp(batch, code, previous, now));
+    const isLocked = Boolean(await readSendingLock(store, batch));
     const { notify, reason } = decide({
       total,
       fingerprint,
@@ -121,50 +124,40 @@ export async function runRule(
       last,
       now,
     });
-    let sendId: number | undefined;
-    let pending: PendingAlert | undefined;
-    if (notify) {
-      await last?.withdraw();
-      [sendId] = await insertDrafts(core, tx, drafts, now);
-      pending = alert && (await insertAlert(tx, alert, now + POSTING_TIME));
-    }
-    await insertResult(tx, {
-      code,
-      checkedAt,
-      total,
-      fingerprint,
-      notified: notify ? 1 : 0,
-      reason,
-      sendId: sendId ?? null,
-      alertId: pending?.id ?? null,
-    });
-    return { notify, reason, pending };
+    if (notify) await last?.withdraw();
+    const [sendId] = await insertDrafts(core, batch, notify ? drafts : [], now);
+    const alertId = notify && alert ? insertAlert(batch, alert, now + POSTING_TIME) : undefined;
+    insertResult(batch, { code, checkedAt, total, fingerprint, notified: notify ? 1 : 0, reason }, sendId, alertId);
+    return { notify, reason, alertId };
   });
   if (!outcome) return undefined;
   if (outcome.notify) wakeFor(core, drafts, now);
-  const posted = outcome.pending && (await postAlert(core, outcome.pending));
+  const posted =
+    outcome.alertId &&
+    !(await isAskedToWait(store.internal, now)) &&
+    (await postAlert(core, { id: outcome.alertId.value, body: JSON.stringify(alert), dueAt: now, failures: 0 }));
   if (outcome.notify && !drafts.length && !posted) return { total, notified: false, reason: 'not_handed_over' };
   return { total, notified: outcome.notify, reason: outcome.reason };
 }
 
 /** Sends a sample through each of the rule's channels. It leaves suppression as it was. */
 export async function sendTestNotice(
-  core: Core,
+  core: Needs<'config' | 'store' | 'wake'>,
   code: RuleCode,
   now: number,
 ): Promise<{ messageId: number | null; webhook: string | null }> {
-  const { store, config } = core;
-  const lock = await readSendingLock(store.own);
+  const { store } = core;
+  const lock = await readSendingLock(store);
   if (lock) throw new Problem(409, lock);
-  const rule = await readRule(store.own, code);
+  const rule = await readRule(store.internal, code);
   const { counts } = await evaluate(core, rule, now);
   const { drafts, alert } = await prepare(core, rule, sampleFacts(Object.keys(counts), now), now);
   if (!drafts.length && !alert)
     throw invalid('recipients', 'there is nobody to tell: give the rule recipients, or configure alerts.webhook');
-  const [messageId = null] = await store.write((tx) => insertDrafts(core, tx, drafts, now));
+  const [id] = await store.change((batch) => insertDrafts(core, batch, drafts, now));
   wakeFor(core, drafts, now);
   return {
-    messageId,
-    webhook: alert ? ((await call(config.alerts.webhook ?? '', JSON.stringify(alert))) ?? 'delivered') : null,
+    messageId: id?.value ?? null,
+    webhook: alert ? ((await postNow(core, alert))?.reason ?? 'delivered') : null,
   };
 }

@@ -1,9 +1,9 @@
 import { invalid, Problem } from '../../errors.js';
-import { readSchedule, readSchedules } from '../../store/schedules.js';
+import { guardSchedules, readSchedule, readSchedules } from '../../store/schedules.js';
 import type { Session } from '../../store/store.js';
 import type { ScheduleRow } from '../../store/tables.js';
 import { quote } from '../../text.js';
-import type { Core } from '../core.js';
+import type { Needs } from '../core.js';
 import { readAddressField } from '../intake/fields.js';
 import { checkCron } from '../schedules/cron.js';
 import { saveTimed } from '../schedules/schedules.js';
@@ -90,9 +90,15 @@ function readThresholds(code: RuleCode, given: Record<string, number>): Record<s
   return thresholds;
 }
 
-export function changeRule({ config, store }: Core, code: RuleCode, change: RuleChange, now: number): Promise<Rule> {
-  return store.locked(async (tx) => {
-    const before = await readRule(tx, code);
+export function changeRule(
+  { config, store }: Needs<'config' | 'store'>,
+  code: RuleCode,
+  change: RuleChange,
+  now: number,
+): Promise<Rule> {
+  return store.change(async (unguarded) => {
+    const batch = await guardSchedules(unguarded);
+    const before = await readRule(batch, code);
     const {
       code: _,
       enabled,
@@ -120,6 +126,6 @@ export function changeRule({ config, store }: Core, code: RuleCode, change: Rule
       enabled: enabled ? 1 : 0,
       settings: JSON.stringify(settings),
     } as const;
-    return ruleOf(code, await saveTimed(tx, entry, config.timezone, now));
+    return ruleOf(code, await saveTimed(batch, entry, config.timezone, now));
   });
 }

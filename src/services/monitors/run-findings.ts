@@ -4,33 +4,38 @@ import { troubledInView } from '../../store/run-log-view.js';
 import * as troubled from '../../store/troubled-runs.js';
 import { sha256 } from '../../text.js';
 import { fromDatabaseTime, HOUR, iso, isoOrNull, MINUTE, toDatabaseTime } from '../../time.js';
-import type { Core } from '../core.js';
+import type { Needs } from '../core.js';
 import { type Findings, type Hit, MAX_HITS } from './hits.js';
 import type { Rule } from './rules.js';
 
 async function findInLog<Time>(
-  { store }: Core,
+  { store }: Needs<'store'>,
   runs: RawBuilder<troubled.TroubledRun<number | string, Time>>,
   toUtc: (time: Time) => number | null,
 ): Promise<Findings> {
-  const groups = await troubled.countTroubled(store.own, runs);
+  const groups = await troubled.countTroubled(store.internal, runs);
   const shown = (time: Time | null): string | null => isoOrNull(time === null ? null : toUtc(time));
   return {
     counts: Object.fromEntries(groups.map(({ trouble, total }) => [trouble, total])),
     hits: async () =>
-      (await troubled.readNewestTroubled(store.own, runs, MAX_HITS)).map(({ id, trouble, ...run }) => ({
+      (await troubled.readNewestTroubled(store.internal, runs, MAX_HITS)).map(({ id, trouble, ...run }) => ({
         ...run,
         id: /^\d{1,15}$/.test(String(id)) ? Number(id) : id,
         condition: trouble,
         startedAt: shown(run.startedAt),
         endedAt: shown(run.endedAt),
       })),
-    fingerprint: async () => sha256((await troubled.readTroubledKeys(store.own, runs)).join()),
+    fingerprint: async () => sha256((await troubled.readTroubledKeys(store.internal, runs)).join()),
   };
 }
 
 /** A view that cannot be read is a hit itself. As an error it would silence the rule, for the service's own runs too. */
-async function findInView(core: Core, view: string, limits: troubled.Limits<number>, now: number): Promise<Findings> {
+async function findInView(
+  core: Needs<'config' | 'store'>,
+  view: string,
+  limits: troubled.Limits<number>,
+  now: number,
+): Promise<Findings> {
   const zone = await core.store.zone(core.config.timezone);
   const runs = troubledInView(core.store, view, {
     failedSince: toDatabaseTime(limits.failedSince, zone),
@@ -51,7 +56,11 @@ async function findInView(core: Core, view: string, limits: troubled.Limits<numb
   }
 }
 
-export async function findInRuns(core: Core, { thresholds }: Rule, now: number): Promise<Findings> {
+export async function findInRuns(
+  core: Needs<'config' | 'store'>,
+  { thresholds }: Rule,
+  now: number,
+): Promise<Findings> {
   const { runLogView } = core.config;
   const limits = {
     failedSince: Math.round(now - (thresholds.lookbackHours ?? 0) * HOUR),

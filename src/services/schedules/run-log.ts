@@ -2,7 +2,7 @@
 import { invalid, Problem } from '../../errors.js';
 import { endRun, insertRun, type Run, readRun } from '../../store/runs.js';
 import { iso, isoOrNull, parseTime } from '../../time.js';
-import type { Core } from '../core.js';
+import type { Needs } from '../core.js';
 import { type Caller, hasScope } from '../permissions.js';
 
 export interface RunEnd {
@@ -25,7 +25,7 @@ export const showRun = ({ worker: _, startedAt, endedAt, ...run }: Run) => ({
 });
 
 function readEnd(
-  { config }: Core,
+  { config }: Needs<'config'>,
   { endedAt, status, error }: RunEnd,
   startedAt: number,
   now: number,
@@ -36,7 +36,12 @@ function readEnd(
 }
 
 /** A run that comes with a status, an error or an end is over. */
-export async function reportRun(core: Core, caller: Caller, input: NewRun, now: number): Promise<Run> {
+export async function reportRun(
+  core: Needs<'config' | 'store'>,
+  caller: Caller,
+  input: NewRun,
+  now: number,
+): Promise<Run> {
   const time = (field: 'startedAt' | 'endedAt'): number | undefined =>
     input[field] ? parseTime(field, input[field], core.config.timezone) : undefined;
   const startedAt = time('startedAt') ?? Math.min(time('endedAt') ?? now, now);
@@ -45,21 +50,26 @@ export async function reportRun(core: Core, caller: Caller, input: NewRun, now: 
       ? readEnd(core, input, startedAt, now)
       : { endedAt: null, status: null, error: null };
   const param1 = input.param1 === undefined ? null : String(input.param1);
-  return core.store.write((tx) =>
-    insertRun(tx, {
-      source: input.source ?? caller.name,
-      method: input.method.trim(),
-      param1,
-      startedAt,
-      ...end,
-      worker: null,
-    }),
-  );
+  const run = {
+    source: input.source ?? caller.name,
+    method: input.method.trim(),
+    param1,
+    startedAt,
+    ...end,
+    worker: null,
+  };
+  return { ...run, id: (await core.store.change((batch) => insertRun(batch, run))).value };
 }
 
-export function closeRun(core: Core, caller: Caller, id: number, input: RunEnd, now: number): Promise<Run> {
-  return core.store.locked(async (tx) => {
-    const run = await readRun(tx, id);
+export function closeRun(
+  core: Needs<'config' | 'store'>,
+  caller: Caller,
+  id: number,
+  input: RunEnd,
+  now: number,
+): Promise<Run> {
+  return core.store.change(async (batch) => {
+    const run = await readRun(batch, id);
     if (!run) throw new Problem(404, `There is no run ${id}`);
     if (run.worker && !hasScope(caller, 'admin'))
       throw new Problem(403, `Run ${id} is the service's own; closing it needs the scope admin`);
@@ -69,7 +79,7 @@ export function closeRun(core: Core, caller: Caller, id: number, input: RunEnd, 
       error: input.status === 'OK' ? undefined : (run.error ?? undefined),
     };
     const end = readEnd(core, { ...earlier, ...input }, run.startedAt, now);
-    await endRun(tx, id, end);
+    endRun(batch, run, end);
     return { ...run, ...end };
   });
 }

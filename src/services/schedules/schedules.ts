@@ -1,13 +1,21 @@
 import { invalid, Problem } from '../../errors.js';
 import { type Run, readLastRun } from '../../store/runs.js';
-import { deleteSchedule, readSchedule, readSchedules, saveSchedule } from '../../store/schedules.js';
-import type { TaskParams, Transaction } from '../../store/store.js';
+import {
+  deleteSchedule,
+  guardSchedules,
+  insertSchedule,
+  readSchedule,
+  readSchedules,
+  type SchedulesBatch,
+  updateSchedule,
+} from '../../store/schedules.js';
+import type { Session, TaskParams } from '../../store/store.js';
 import type { ScheduleRow } from '../../store/tables.js';
 import { quote } from '../../text.js';
 import { iso } from '../../time.js';
-import type { Core } from '../core.js';
+import type { Needs } from '../core.js';
+import { readArchiveParams } from '../erp-table/archive.js';
 import { readAddressField, readReference } from '../intake/fields.js';
-import { readArchiveParams } from './archive.js';
 import { checkCron, nextDue } from './cron.js';
 
 export interface ReportMail {
@@ -34,12 +42,12 @@ const runsHere = (row: ScheduleRow): boolean => row.kind === 'rule' || Boolean(s
 
 /** Saves a schedule or a rule. Its clock starts again only if it was off or its cron has changed. */
 export async function saveTimed(
-  tx: Transaction,
+  batch: SchedulesBatch,
   entry: Omit<ScheduleRow, 'sinceAt' | 'dueAt'>,
   zone: string,
   now: number,
 ): Promise<ScheduleRow> {
-  const before = await readSchedule(tx, entry.kind, entry.name);
+  const before = await readSchedule(batch, entry.kind, entry.name);
   const goesOn = before?.enabled && before.cron === entry.cron;
   const row = {
     ...entry,
@@ -48,23 +56,23 @@ export async function saveTimed(
     // Nothing advances the due time of a job that runs elsewhere.
     dueAt: goesOn && runsHere(before) ? before.dueAt : nextDue(entry.cron, now, zone),
   };
-  await saveSchedule(tx, row);
+  const { kind: _kind, name: _name, ...values } = row;
+  if (before) updateSchedule(batch, before, values);
+  else insertSchedule(batch, row);
   return row;
 }
 
 /** Takes a due time for this process, so that no other runs it. Times missed meanwhile are passed over. */
-export async function takeDue(
-  tx: Transaction,
-  row: ScheduleRow | undefined,
-  zone: string,
-  now: number,
-): Promise<boolean> {
+export function takeDue(batch: SchedulesBatch, row: ScheduleRow | undefined, zone: string, now: number): boolean {
   if (!row?.enabled || row.dueAt > now) return false;
-  await saveSchedule(tx, { ...row, dueAt: nextDue(row.cron, now, zone) });
+  updateSchedule(batch, row, { dueAt: nextDue(row.cron, now, zone) });
   return true;
 }
 
-function checkSettings({ config }: Core, { task, params, mail, graceMinutes = 15 }: ScheduleInput): ScheduleSettings {
+function checkSettings(
+  { config }: Needs<'config'>,
+  { task, params, mail, graceMinutes = 15 }: ScheduleInput,
+): ScheduleSettings {
   if (task && task !== 'archive' && !config.tasks.has(task)) {
     throw invalid(
       'task',
@@ -92,16 +100,32 @@ export interface ScheduleView extends ScheduleSettings {
   lastRun?: Run;
 }
 
-async function view({ config, store }: Core, row: ScheduleRow, now: number): Promise<ScheduleView> {
+async function view(
+  { config, store }: Needs<'config' | 'store'>,
+  row: ScheduleRow,
+  now: number,
+): Promise<ScheduleView> {
   const { name, cron, enabled } = row;
   const settings = settingsOf(row);
   const nextRunAt = enabled ? iso(settings.task ? row.dueAt : nextDue(cron, now, config.timezone)) : null;
-  return { name, cron, enabled: Boolean(enabled), ...settings, nextRunAt, lastRun: await readLastRun(store.own, name) };
+  return {
+    name,
+    cron,
+    enabled: Boolean(enabled),
+    ...settings,
+    nextRunAt,
+    lastRun: await readLastRun(store.internal, name),
+  };
 }
 
 export const noSuchSchedule = (name: string): Problem => new Problem(404, `There is no schedule ${quote(name)}`);
 
-export async function putSchedule(core: Core, name: string, input: ScheduleInput, now: number): Promise<ScheduleView> {
+export async function putSchedule(
+  core: Needs<'config' | 'store'>,
+  name: string,
+  input: ScheduleInput,
+  now: number,
+): Promise<ScheduleView> {
   const { timezone } = core.config;
   const settings = JSON.stringify(checkSettings(core, input));
   const entry = {
@@ -111,26 +135,34 @@ export async function putSchedule(core: Core, name: string, input: ScheduleInput
     enabled: input.enabled === false ? 0 : 1,
     settings,
   } as const;
-  return view(core, await core.store.locked((tx) => saveTimed(tx, entry, timezone, now)), now);
+  return view(
+    core,
+    await core.store.change(async (batch) => saveTimed(await guardSchedules(batch), entry, timezone, now)),
+    now,
+  );
 }
 
-export async function showSchedule(core: Core, name: string, now: number): Promise<ScheduleView> {
-  const row = await readSchedule(core.store.own, 'schedule', name);
+export async function showSchedule(core: Needs<'config' | 'store'>, name: string, now: number): Promise<ScheduleView> {
+  const row = await readSchedule(core.store.internal, 'schedule', name);
   if (!row) throw noSuchSchedule(name);
   return view(core, row, now);
 }
 
-export async function listSchedules(core: Core, now: number): Promise<ScheduleView[]> {
+export async function listSchedules(core: Needs<'config' | 'store'>, now: number): Promise<ScheduleView[]> {
   const views: ScheduleView[] = [];
-  for (const row of await readSchedules(core.store.own, 'schedule')) views.push(await view(core, row, now));
+  for (const row of await readSchedules(core.store.internal, 'schedule')) views.push(await view(core, row, now));
   return views;
 }
 
-export async function removeSchedule({ store }: Core, name: string): Promise<void> {
-  if (!(await store.locked((tx) => deleteSchedule(tx, 'schedule', name)))) throw noSuchSchedule(name);
+export async function removeSchedule({ store }: Needs<'store'>, name: string): Promise<void> {
+  await store.change(async (unguarded) => {
+    const batch = await guardSchedules(unguarded);
+    if (!(await readSchedule(batch, 'schedule', name))) throw noSuchSchedule(name);
+    deleteSchedule(batch, 'schedule', name);
+  });
 }
 
 /** The enabled rules and schedules that the service itself runs. */
-export async function listRecurring({ store }: Core): Promise<ScheduleRow[]> {
-  return (await readSchedules(store.own)).filter((row) => row.enabled && runsHere(row));
+export async function listRecurring(session: Session): Promise<ScheduleRow[]> {
+  return (await readSchedules(session)).filter((row) => row.enabled && runsHere(row));
 }

@@ -1,18 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Problem, reasonOf, StoreUnavailable } from '../../errors.js';
 import { endRun, insertRun, type Run, readOwnOpenRuns, readRun } from '../../store/runs.js';
-import { readSchedule } from '../../store/schedules.js';
-import type { TaskResult, Transaction } from '../../store/store.js';
+import { guardSchedules, readSchedule, type SchedulesBatch } from '../../store/schedules.js';
+import type { Session, TaskResult } from '../../store/store.js';
 import type { ScheduleRow } from '../../store/tables.js';
 import { readWorkers } from '../../store/workers.js';
 import { shorten } from '../../text.js';
 import { SECOND } from '../../time.js';
-import type { Core } from '../core.js';
-import { type Draft, Drafter, MAX_MESSAGE_SIZE } from '../intake/draft.js';
-import { insertDrafts, wakeFor } from '../intake/insert.js';
+import type { Core, Needs } from '../core.js';
+import { runArchive } from '../erp-table/archive.js';
+import { type Draft, insertDrafts, wakeFor } from '../erp-table/insert.js';
+import { Drafter } from '../intake/draft.js';
+import { MAX_MESSAGE_SIZE } from '../ledger/content.js';
 import { serviceCaller } from '../permissions.js';
 import { NO_SENDER_AFTER, readSendingLock } from '../presence.js';
-import { runArchive } from './archive.js';
 import { reportMessage } from './report.js';
 import { noSuchSchedule, type ScheduleSettings, settingsOf, takeDue } from './schedules.js';
 
@@ -21,13 +22,17 @@ export const OWN_SOURCE = 'outbox';
 const PATIENCE_AT_STOP = 5 * SECOND;
 
 /** Closes as NG the runs whose process has stopped reporting, so that one crash does not stop a schedule. */
-export async function closeAbandonedRuns({ store, id }: Core, now: number): Promise<number> {
-  if (!(await readOwnOpenRuns(store.own)).some((run) => run.worker !== id)) return 0;
-  return store.locked(async (tx) => {
-    const alive = new Set([id, ...(await readWorkers(tx, now - NO_SENDER_AFTER)).map((worker) => worker.id)]);
-    const abandoned = (await readOwnOpenRuns(tx)).filter((run) => !alive.has(run.worker ?? ''));
+export async function closeAbandonedRuns(
+  { store, id }: Needs<'store' | 'id'>,
+  session: Session,
+  now: number,
+): Promise<number> {
+  if (!(await readOwnOpenRuns(session)).some((run) => run.worker !== id)) return 0;
+  return store.change(async (batch) => {
+    const alive = new Set([id, ...(await readWorkers(batch, now, NO_SENDER_AFTER)).map((worker) => worker.id)]);
+    const abandoned = (await readOwnOpenRuns(batch)).filter((run) => !alive.has(run.worker ?? ''));
     for (const run of abandoned)
-      await endRun(tx, run.id, { endedAt: now, status: 'NG', error: 'The worker stopped during the run' });
+      endRun(batch, run, { endedAt: now, status: 'NG', error: 'The worker stopped during the run' });
     return abandoned.length;
   });
 }
@@ -45,14 +50,14 @@ export class TaskRunner {
     return this.start(
       name,
       now,
-      async (tx, row, isRunning) => !isRunning && takeDue(tx, row, this.core.config.timezone, now),
+      async (batch, row, isRunning) => !isRunning && takeDue(batch, row, this.core.config.timezone, now),
     );
   }
 
   async startNow(name: string, now: number): Promise<Run> {
-    const run = await this.start(name, now, async (tx, row, isRunning) => {
+    const run = await this.start(name, now, async (batch, row, isRunning) => {
       if (!row) throw noSuchSchedule(name);
-      const lock = await readSendingLock(tx);
+      const lock = await readSendingLock(this.core.store, batch);
       if (lock) throw new Problem(409, lock);
       if (isRunning) throw new Problem(409, `Schedule ${name} is running already`);
       return true;
@@ -64,15 +69,16 @@ export class TaskRunner {
   private async start(
     name: string,
     now: number,
-    admit: (tx: Transaction, row: ScheduleRow | undefined, isRunning: boolean) => Promise<boolean>,
+    admit: (batch: SchedulesBatch, row: ScheduleRow | undefined, isRunning: boolean) => Promise<boolean>,
   ): Promise<Run | undefined> {
     if (this.stopping.signal.aborted) return undefined;
-    const started = await this.core.store.locked(async (tx) => {
-      const row = await readSchedule(tx, 'schedule', name);
+    const started = await this.core.store.change(async (unguarded) => {
+      const batch = await guardSchedules(unguarded);
+      const row = await readSchedule(batch, 'schedule', name);
       const settings = row && settingsOf(row);
       if (settings && !settings.task) return undefined;
-      const isRunning = (await readOwnOpenRuns(tx)).some((run) => run.method === row?.name);
-      if (!(await admit(tx, row, isRunning)) || !row || !settings) return undefined;
+      const isRunning = (await readOwnOpenRuns(batch)).some((run) => run.method === row?.name);
+      if (!(await admit(batch, row, isRunning)) || !row || !settings) return undefined;
       const [first] = Object.values(settings.params ?? {});
       const param1 = first == null ? null : shorten(String(first), 1000);
       const run = {
@@ -85,12 +91,13 @@ export class TaskRunner {
         error: null,
         worker: this.core.id,
       };
-      return { run: await insertRun(tx, run), settings };
+      return { run, id: insertRun(batch, run), settings };
     });
     if (!started) return undefined;
-    const running = this.carryOut(started.run, started.settings).finally(() => this.running.delete(running));
+    const run = { ...started.run, id: started.id.value };
+    const running = this.carryOut(run, started.settings).finally(() => this.running.delete(running));
     this.running.add(running);
-    return started.run;
+    return run;
   }
 
   private async execute({ task: name = '', params = {}, mail }: ScheduleSettings): Promise<TaskResult> {
@@ -151,11 +158,12 @@ export class TaskRunner {
     for (let isRetry = false; ; isRetry = true) {
       const now = Date.now();
       try {
-        await this.core.store.write(async (tx) => {
+        await this.core.store.change(async (batch) => {
+          const current = (await readRun(batch, run.id)) ?? run;
           // The commit that seemed to fail may have gone through.
-          if (isRetry && (await readRun(tx, run.id))?.status === 'OK') return;
-          await insertDrafts(this.core, tx, report, now);
-          await endRun(tx, run.id, { endedAt: now, status: error === null ? 'OK' : 'NG', error });
+          if (isRetry && current.status === 'OK') return;
+          await insertDrafts(this.core, batch, report, now);
+          endRun(batch, current, { endedAt: now, status: error === null ? 'OK' : 'NG', error });
         });
         return wakeFor(this.core, report, now);
       } catch (failure) {

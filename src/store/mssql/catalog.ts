@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { packageFile } from '../../package-files.js';
 import type { SendTableShape } from '../store.js';
-import { bindValue, type Run, rowsOf } from './session.js';
+import { bindValue, type Run, rowsOf } from './request.js';
 
 export async function schemaVersion(run: Run): Promise<number> {
   const [table] = rowsOf<{ id: number | null }>(await run(`select object_id(N'dbo.outbox_meta') as id`));
@@ -25,12 +25,19 @@ export async function describeSendTable(run: Run): Promise<SendTableShape> {
   return { columns, indexes: ids.map((id) => keys.filter((key) => key.id === id).map((key) => key.name)) };
 }
 
-/** The table's collation decides its code page, and may differ from the database's. */
-export async function sendTableCollation(run: Run): Promise<string> {
-  const [column] = rowsOf<{ name: string | null }>(
-    await run(`select COLLATION_NAME as name ${SEND_COLUMNS} and COLUMN_NAME = 'FIRMA'`),
+/** The columns of `_send` that have a code page, with their collations. */
+export async function textColumnCollations(run: Run): Promise<Map<string, string>> {
+  const columns = rowsOf<{ name: string; collation: string | null }>(
+    await run(
+      `select COLUMN_NAME as name, COLLATION_NAME as [collation] ${SEND_COLUMNS} and DATA_TYPE in ('varchar', 'char', 'text')`,
+    ),
   );
-  return column?.name && /^\w+$/.test(column.name) ? column.name : 'database_default';
+  return new Map(
+    columns.map(({ name, collation }) => [
+      name.toUpperCase(),
+      collation && /^\w+$/.test(collation) ? collation : 'database_default',
+    ]),
+  );
 }
 
 export async function asStored(run: Run, collation: string, text: string): Promise<{ text: string; length: number }> {
@@ -67,11 +74,22 @@ export async function checkSetup(run: Run): Promise<{ failures: string[]; warnin
     await run(`select name from sys.triggers
       where parent_id = object_id(N'dbo._send') and is_instead_of_trigger = 1 and is_disabled = 0`),
   );
+  const [clustered] = rowsOf<{ name: string }>(
+    await run(`select c.name from sys.index_columns as k
+      join sys.columns as c on c.object_id = k.object_id and c.column_id = k.column_id
+      join sys.indexes as i on i.object_id = k.object_id and i.index_id = k.index_id
+      where k.object_id = object_id(N'dbo._send') and k.key_ordinal = 1 and i.type = 1`),
+  );
   return {
     failures: essential.length
       ? [`The login lacks ${essential.join(', ')}. Run sql/mssql/grants.sql and add its user to outbox_service.`]
       : [],
     warnings: [
+      ...(clustered?.name.toUpperCase() === 'ID_SEND'
+        ? []
+        : [
+            'ID_SEND is not the clustered key of dbo._send. The service reads that table by ranges of ids, which is costly without it.',
+          ]),
       ...replacing.map(
         ({ name }) =>
           `${name} is an INSTEAD OF trigger on dbo._send. If it replaces INSERT or UPDATE, make it an AFTER trigger: the service cannot write through it.`,

@@ -126,6 +126,20 @@ function loginOf({
   };
 }
 
+/** The driver puts the language into SQL unquoted, so a name with a space goes by the server's other name for it. */
+function languageOf(typed: string | undefined): string | null {
+  if (!typed) return null;
+  const otherNames: Record<string, string> = {
+    'british english': 'British',
+    'português (brasil)': 'Brazilian',
+    'traditional chinese': '繁體中文',
+    'simplified chinese': '简体中文',
+  };
+  const name = otherNames[typed.toLowerCase()] ?? typed;
+  if (!/^[\p{L}_]+$/u.test(name)) throw wrong('Current Language must be a name or alias from sys.syslanguages');
+  return name;
+}
+
 /** mssql's own reader drops settings in silence. Here each one is honoured or refused by name. */
 export function readConnectionString(text: string): MssqlConfig {
   const settings = readSettings(text);
@@ -139,7 +153,7 @@ export function readConnectionString(text: string): MssqlConfig {
     port,
     database: settings.database,
     ...loginOf(settings),
-    connectionTimeout: (whole('Connect Timeout', settings.connectTimeout) || 5) * SECOND,
+    connectionTimeout: (whole('Connect Timeout', settings.connectTimeout) || 30) * SECOND,
     requestTimeout: (whole('Command Timeout', settings.commandTimeout) ?? 30) * SECOND,
     pool: { max: whole('Max Pool Size', settings.maxPool) || 10 },
     options: {
@@ -149,7 +163,8 @@ export function readConnectionString(text: string): MssqlConfig {
       serverName: settings.certificateName,
       multiSubnetFailover: flag('MultiSubnetFailover', settings.multiSubnet, false),
       packetSize: whole('Packet Size', settings.packetSize),
-      language: settings.language,
+      // The driver's defaults would make every session US English, and 01.02.2027 the 2nd of January in a task or trigger.
+      ...({ language: languageOf(settings.language), dateFormat: null, datefirst: null } as object),
       appName: settings.application ?? 'ERP Outbox',
       workstationId: settings.workstation,
     },

@@ -1,34 +1,10 @@
 import mssql, { type ConnectionPool, type config as MssqlConfig } from 'mssql';
 import { reasonOf, StoreUnavailable } from '../../errors.js';
 
-// Deadlock victim, a NOLOCK scan that lost its place, and Azure's "try again" errors. The statement has been undone.
-const TRY_AGAIN = [1205, 601, 40197, 40501, 40613];
-// Two instances took the same idempotency key; the second run finds it.
-const DUPLICATE = [2627, 2601];
-const LOCK_TIMEOUT = 1222;
-// Shutdown, a database that is offline, restoring, read-only or a secondary, and a full disk or log.
-const AWAY = [596, 6005, 922, 927, 942, 976, 978, 983, 3906, 1101, 1105, 9002];
-
-const numberOf = (error: unknown): number => Number((error as { number?: unknown } | null)?.number);
-
-export const isWorthRetrying = (error: unknown): boolean => [...TRY_AGAIN, ...DUPLICATE].includes(numberOf(error));
-
-export function translate(error: unknown): unknown {
-  const { code, name } = (error ?? {}) as { code?: string; name?: string };
-  const number = numberOf(error);
-  const refusedStatement = code === 'EREQUEST' && number > 0;
-  const away = refusedStatement
-    ? [...TRY_AGAIN, ...AWAY, LOCK_TIMEOUT].includes(number) ||
-      /lock timeout|terminating connection/i.test(reasonOf(error))
-    : error instanceof mssql.MSSQLError && code !== 'EPARAM';
-  // The pool's own time-out comes as a plain error of its library.
-  const starved = name === 'TimeoutError' || /^operation timed out|^aborted$/.test(reasonOf(error));
-  return away || starved ? new StoreUnavailable(reasonOf(error)) : error;
-}
-
 /** A pool that connects when first used, and tries again if that fails. */
 export class LazyPool {
   private pool?: Promise<ConnectionPool>;
+  private connected?: ConnectionPool;
 
   constructor(private readonly config: MssqlConfig) {}
 
@@ -50,7 +26,16 @@ export class LazyPool {
     } as MssqlConfig);
     // A broken idle connection is dropped by the pool; whoever needs the database next is told.
     pool.on('error', () => {});
+    this.connected = pool;
     return pool.connect();
+  }
+
+  /** After a failover by DNS, open connections still lead to the old server. Those in use end their work first. */
+  renew(stale: ConnectionPool): void {
+    if (stale !== this.connected) return;
+    this.pool = undefined;
+    this.connected = undefined;
+    stale.close().catch(() => {});
   }
 
   async close(): Promise<void> {

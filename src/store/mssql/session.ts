@@ -9,16 +9,15 @@ import {
   sql,
   TableNode,
 } from 'kysely';
-import mssql, { type IRecordSet, type IResult, type Request } from 'mssql';
-import { isAscii } from '../../text.js';
-import { kyselyOver } from '../kysely.js';
+
+import { type Execute, kyselyOver } from '../kysely.js';
 import type { Db, Session, Syntax } from '../store.js';
+import { lastSetsOf, Parameters, type Run } from './request.js';
 
-/** Runs T-SQL with the given parameters bound, on a pool or in a transaction. */
-export type Run = (text: string, bind?: (request: Request) => void) => Promise<IResult<Record<string, unknown>>>;
-
-/** READPAST alone is refused when read-committed snapshot is on. */
-export const SKIP_LOCKED = 'with (readpast, readcommittedlock)';
+/** READPAST alone is refused when read-committed snapshot is on, and passes over row locks but not page locks. */
+export const SKIP_LOCKED = 'with (readpast, readcommittedlock, rowlock)';
+/** How long a read waits for others to share its request. */
+const GATHER = 3;
 
 class Compiler extends MssqlQueryCompiler {
   constructor(private readonly hint: string) {
@@ -45,37 +44,37 @@ class Compiler extends MssqlQueryCompiler {
   }
 }
 
-/** Lengths are declared so that plans are reused. ASCII goes as varchar, which lets a varchar index be sought. */
-export function bindValue(request: Request, name: string, value: unknown): void {
-  if (typeof value === 'bigint' || Number.isInteger(value)) request.input(name, mssql.BigInt, String(value));
-  else if (typeof value === 'number') request.input(name, mssql.Float, value);
-  else if (typeof value === 'boolean') request.input(name, mssql.Bit, value);
-  else if (Buffer.isBuffer(value)) request.input(name, mssql.VarBinary(mssql.MAX), value);
-  else if (typeof value !== 'string') request.input(name, mssql.VarChar(4000), null);
-  else if (value.length > 4000) request.input(name, mssql.NVarChar(mssql.MAX), value);
-  else request.input(name, isAscii(value) ? mssql.VarChar(4000) : mssql.NVarChar(4000), value);
+async function readTogether(run: Run, queries: CompiledQuery[]): Promise<QueryResult<unknown>[]> {
+  const parameters = new Parameters();
+  const text = queries.map((query) => parameters.embed(query)).join(';\n');
+  return lastSetsOf(await run(text, parameters.bind), queries.length).map((rows) => ({ rows }));
 }
 
-/** The last result set, since a trigger may put its own before it. References are selected as text, so any bigint is a time or a count. */
-export function rowsOf<Row>(result: IResult<unknown>): Row[] {
-  const rows = (result.recordsets as IRecordSet<Record<string, unknown>>[]).at(-1);
-  if (!rows) return [];
-  const wide = Object.values(rows.columns).filter((column) => column.type === mssql.BigInt);
-  for (const row of rows) for (const { name } of wide) if (row[name] !== null) row[name] = Number(row[name]);
-  return rows as Row[];
-}
+const oneByOne =
+  (run: Run): Execute =>
+  async (query) =>
+    (await readTogether(run, [query]))[0] ?? { rows: [] };
 
-// A trigger spoils the driver's own count.
-const COUNT = '; select @@rowcount as affected, scope_identity() as id';
-
-async function execute(run: Run, { sql: text, parameters, query }: CompiledQuery): Promise<QueryResult<unknown>> {
-  const writes = ['InsertQueryNode', 'UpdateQueryNode', 'DeleteQueryNode'].includes(query.kind);
-  const result = await run(writes ? text + COUNT : text, (request) => {
-    for (const [index, value] of parameters.entries()) bindValue(request, String(index + 1), value);
-  });
-  if (!writes) return { rows: rowsOf(result) };
-  const [count] = rowsOf<{ affected: number; id: number | null }>(result);
-  return { rows: [], numAffectedRows: BigInt(count?.affected ?? 0), insertId: BigInt(count?.id ?? 0) };
+function gathered(run: Run): Execute {
+  let waiting: { query: CompiledQuery; resolve(result: Promise<QueryResult<unknown>>): void }[] = [];
+  function send(): void {
+    // In a fixed order, so that the same reads make the same text.
+    const group = waiting.sort((a, b) => (a.query.sql < b.query.sql ? -1 : 1));
+    waiting = [];
+    const together = readTogether(
+      run,
+      group.map(({ query }) => query),
+    );
+    for (const [index, { query, resolve }] of group.entries()) {
+      // One read that fails, as on a locked `_send`, must not fail the others.
+      const alone = (error: unknown) => (group.length > 1 ? oneByOne(run)(query) : Promise.reject(error));
+      resolve(together.then((results) => results[index] ?? { rows: [] }, alone));
+    }
+  }
+  return (query) =>
+    new Promise((resolve) => {
+      if (waiting.push({ query, resolve }) === 1) setTimeout(send, GATHER);
+    });
 }
 
 /** A time that `datetime` cannot hold would be an error; as a bound, the nearest that it can hold means the same. */
@@ -87,9 +86,15 @@ function withinDatetime(iso: string): string {
 const syntax: Syntax = {
   timeText: (column) => sql`convert(varchar(23), ${sql.ref(column)}, 121)`,
   timeValue: (iso) => sql`cast(${withinDatetime(iso)} as datetime)`,
+  text: (column) => column,
+  integer: (column) => column,
+  ownCollation: 'collate database_default',
+  skipLocked: SKIP_LOCKED,
+  planAnew: 'option (recompile)',
 };
 
-export function sessionOver(run: Run): Session {
+export function sessionOver(run: Run, { gathers = false } = {}): Session {
+  const execute = gathers ? gathered(run) : oneByOne(run);
   const withHint = (hint: string): Db =>
     kyselyOver(
       {
@@ -97,7 +102,7 @@ export function sessionOver(run: Run): Session {
         createQueryCompiler: () => new Compiler(hint),
         createIntrospector: (kysely) => new MssqlIntrospector(kysely),
       },
-      (query) => execute(run, query),
+      execute,
     ).withSchema('dbo');
-  return { db: withHint(''), unlocked: withHint(SKIP_LOCKED), uncommitted: withHint('with (nolock)'), syntax };
+  return { db: withHint(''), skipLocked: withHint(SKIP_LOCKED), uncommitted: withHint('with (nolock)'), syntax };
 }

@@ -8,8 +8,8 @@ export class SqliteConnection {
   readonly database: Database.Database;
   private readonly statements = new Map<string, Database.Statement>();
 
-  constructor(path: string) {
-    this.database = new Database(path);
+  constructor(path: string, options?: Database.Options) {
+    this.database = new Database(path, options);
   }
 
   prepare(text: string): Database.Statement {
@@ -22,10 +22,7 @@ export class SqliteConnection {
     return statement;
   }
 
-  execute(text: string, parameters: readonly unknown[]): QueryResult<unknown> {
-    const statement = this.prepare(text);
-    if (statement.reader) return { rows: statement.all(parameters) };
-    const { changes, lastInsertRowid } = statement.run(parameters);
-    return { rows: [], numAffectedRows: BigInt(changes), insertId: BigInt(lastInsertRowid) };
+  read(text: string, parameters: readonly unknown[]): QueryResult<unknown> {
+    return { rows: this.prepare(text).all(parameters) };
   }
 }

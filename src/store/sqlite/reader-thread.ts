@@ -13,8 +13,8 @@ parentPort?.on('message', (question: Question | 'close') => {
   }
   let answer: Answer;
   try {
-    connection ??= new SqliteConnection(workerData);
-    answer = connection.execute(...question);
+    connection ??= new SqliteConnection(workerData, { fileMustExist: true });
+    answer = connection.read(...question);
   } catch (error) {
     const { message, code } = error as Error & { code?: string };
     answer = { message, code };

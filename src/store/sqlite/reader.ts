@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { StoreUnavailable } from '../../errors.js';
-import { packageFile } from '../../package-files.js';
+
 import type { Answer, Question } from './reader-thread.js';
 import { sessionOver, translate } from './session.js';
 
@@ -26,7 +26,7 @@ export class SqliteReader {
   private start(): Worker {
     // Rows are passed on at once, so a small heap for young objects does.
     const options = { workerData: this.path, execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 4 } };
-    return new Worker(packageFile('dist/store/sqlite/reader-thread.js'), options)
+    return new Worker(new URL('./reader-thread.js', import.meta.url), options)
       .on('message', (answer: Answer) => this.waiting.shift()?.(answer))
       .on('error', ({ message }: Error) => {
         this.thread = undefined;

@@ -6,15 +6,22 @@ import type { Session, Syntax } from '../store.js';
 const syntax: Syntax = {
   timeText: (column) => sql`cast(${sql.ref(column)} as text)`,
   timeValue: (iso) => sql`${iso.replace('T', ' ')}`,
+  text: (column) => `cast(${column} as text)`,
+  integer: (column) => `cast(${column} as int)`,
+  ownCollation: '',
+  skipLocked: '',
+  planAnew: '',
 };
 
 const codeOf = (error: unknown): string => String((error as { code?: unknown } | null)?.code);
 
 export const isBusy = (error: unknown): boolean => codeOf(error).startsWith('SQLITE_BUSY');
 
+export const isDamage = (error: unknown): boolean => /^SQLITE_(CORRUPT|NOTADB)/.test(codeOf(error));
+
 export function translate(error: unknown): unknown {
-  const away = /^SQLITE_(BUSY|LOCKED|FULL|IOERR|CANTOPEN|READONLY|PROTOCOL)/.test(codeOf(error));
-  return away ? new StoreUnavailable(reasonOf(error)) : error;
+  const away = /^SQLITE_(BUSY|LOCKED|FULL|IOERR|CANTOPEN|READONLY|PROTOCOL|CORRUPT|NOTADB)/.test(codeOf(error));
+  return away ? new StoreUnavailable(reasonOf(error), { cause: error }) : error;
 }
 
 /** There is one writer at a time, and readers see a snapshot, so no row is ever locked. */
@@ -27,5 +34,5 @@ export function sessionOver(execute: Execute): Session {
     },
     execute,
   );
-  return { db, unlocked: db, uncommitted: db, syntax };
+  return { db, skipLocked: db, uncommitted: db, syntax };
 }

@@ -3,16 +3,19 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { SystemZone } from 'luxon';
 import { reasonOf, SetupError } from '../../errors.js';
-import { packageFile } from '../../package-files.js';
+
 import type { SendTableShape, Store, TaskResult } from '../store.js';
 import { SqliteConnection } from './connection.js';
+import { FileWatch, findDamage, isSamePlace, noteCreated, placeOf, refuseIfDeleted } from './file.js';
 import { SqliteReader } from './reader.js';
 import type { TaskAnswer, TaskRequest } from './task-process.js';
 import { SqliteWriter } from './writer.js';
 
+const noProcedures = (name: string): string => `The embedded database has no stored procedures, so ${name} cannot run`;
+
 function runInProcess(request: TaskRequest, signal: AbortSignal): Promise<TaskResult> {
   return new Promise((resolve, reject) => {
-    const child = fork(packageFile('dist/store/sqlite/task-process.js'), {
+    const child = fork(new URL('./task-process.js', import.meta.url), {
       signal,
       killSignal: 'SIGKILL',
       execArgv: [],
@@ -47,6 +50,7 @@ function versionOn({ database }: SqliteConnection): number {
 }
 
 function connect(dataDir: string, path: string): SqliteConnection {
+  refuseIfDeleted(path);
   try {
     mkdirSync(dataDir, { recursive: true, mode: 0o700 });
     const writing = new SqliteConnection(path);
@@ -57,6 +61,8 @@ function connect(dataDir: string, path: string): SqliteConnection {
     writing.database.pragma('wal_autocheckpoint = 8000');
     writing.database.pragma('journal_size_limit = 67108864');
     writing.database.pragma('busy_timeout = 0');
+    // The first read makes the WAL file, whose loss is then watched for.
+    versionOn(writing);
     return writing;
   } catch (error) {
     throw new SetupError(`Cannot open ${path}: ${reasonOf(error)}`);
@@ -66,36 +72,63 @@ function connect(dataDir: string, path: string): SqliteConnection {
 export function openSqlite(dataDir: string): Store {
   const path = join(dataDir, 'outbox.db');
   const writing = connect(dataDir, path);
-  const [reader, own] = [new SqliteReader(path), new SqliteReader(path)];
-  const writer = new SqliteWriter(writing);
+  const [reader, internal] = [new SqliteReader(path), new SqliteReader(path)];
+  const watch = new FileWatch(path);
+  const writer = new SqliteWriter(writing, () => watch.check());
+  // Read once: the open file stays the same one, whatever is later put under its name.
+  let place: string | undefined;
+  const ownPlace = (): string => {
+    place ??= placeOf(path);
+    return place;
+  };
   return {
     engine: 'sqlite',
     reader: reader.session,
-    own: own.session,
-    write: (work) => writer.run(work),
-    locked: (work) => writer.run(work),
+    internal: internal.session,
+    gathering: () => internal.session,
+    change: (decide) => writer.change(decide),
+    messagesAtOnce: 500,
+    place: async () => ownPlace(),
+    isSamePlace,
 
-    migrate: (scripts) =>
-      writer.run(async () => {
+    async migrate(scripts) {
+      const applied = await writer.run(() => {
         const from = versionOn(writing);
         for (const script of scripts.slice(from)) writing.database.exec(script);
+        // A script cannot know which file it runs in.
+        writing.prepare(`update outbox_meta set value = ? where name = 'owner' and value = 'embedded'`).run(ownPlace());
         return scripts.slice(from).map((_, index) => from + index + 1);
-      }),
+      });
+      noteCreated(path);
+      return applied;
+    },
     schemaVersion: async () => versionOn(writing),
     describeSendTable: async () => describeSendTable(writing),
-    checkSetup: async () => ({ failures: [], warnings: [] }),
+    async checkSetup() {
+      const damage = await findDamage(path);
+      return { failures: damage ? [`${path} is damaged (${damage}). Restore it from a backup.`] : [], warnings: [] };
+    },
     asStored: async (text) => ({ text, length: [...text].length }),
+    foreseeLosses: async () => (_, text) => text,
     hasCodePage: false,
     zone: async () => SystemZone.instance,
 
+    async checkTask({ kind, text }) {
+      if (kind === 'procedure') return noProcedures(text);
+      try {
+        return void writing.database.prepare(text);
+      } catch (error) {
+        return reasonOf(error);
+      }
+    },
+
     async runTask({ kind, text }, params, { signal, ...limits }) {
-      if (kind === 'procedure')
-        throw new Error(`The embedded database has no stored procedures, so ${text} cannot run`);
+      if (kind === 'procedure') throw new Error(noProcedures(text));
       return runInProcess({ path, text, params, ...limits }, signal);
     },
 
     async close() {
-      await Promise.all([writer.idle(), reader.close(), own.close()]);
+      await Promise.all([writer.idle(), reader.close(), internal.close()]);
       writing.database.close();
     },
   };

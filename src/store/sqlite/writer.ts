@@ -1,14 +1,15 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { SECOND } from '../../time.js';
-import type { Transaction, Work } from '../store.js';
+import { Batch, retryingConflicts } from '../batch.js';
+import type { Session } from '../store.js';
 import type { SqliteConnection } from './connection.js';
 import { isBusy, sessionOver, translate } from './session.js';
-import { sqliteSets } from './sets.js';
+import { runStep } from './steps.js';
 
 const LOCK_PATIENCE = 5 * SECOND;
 
 interface Waiting {
-  work: Work<unknown>;
+  work(): unknown;
   resolve(value: unknown): void;
   reject(error: unknown): void;
 }
@@ -17,14 +18,29 @@ interface Waiting {
 export class SqliteWriter {
   private waiting: Waiting[] = [];
   private draining?: Promise<void>;
-  private readonly tx: Transaction;
+  private readonly session: Session;
 
-  constructor(private readonly connection: SqliteConnection) {
-    const session = sessionOver(async ({ sql, parameters }) => connection.execute(sql, parameters));
-    this.tx = { ...session, ...sqliteSets(connection), lockAttachments: async () => {} };
+  constructor(
+    private readonly connection: SqliteConnection,
+    /** Throws if a commit cannot be relied on. */
+    private readonly checkFile: () => void | Promise<void> = () => {},
+  ) {
+    this.session = sessionOver(async ({ sql, parameters }) => connection.read(sql, parameters));
   }
 
-  run<T>(work: Work<T>): Promise<T> {
+  /** The deciding runs inside the transaction too: in the process, that costs nothing and avoids conflicts. */
+  change<T>(decide: (batch: Batch) => T | Promise<T>): Promise<T> {
+    return retryingConflicts((isRetry) =>
+      this.run(async () => {
+        const batch = new Batch(this.session, isRetry);
+        const result = await decide(batch);
+        for (const step of batch.steps) runStep(this.connection, step);
+        return result;
+      }),
+    );
+  }
+
+  run<T>(work: () => T | Promise<T>): Promise<T> {
     return new Promise((resolve, reject) => {
       this.waiting.push({ work, resolve, reject });
       this.draining ??= this.drain();
@@ -39,6 +55,7 @@ export class SqliteWriter {
     while (this.waiting.length) {
       await nextTurn();
       try {
+        await this.checkFile();
         await this.begin();
         await this.commitTogether(this.waiting.splice(0));
       } catch (error) {
@@ -50,13 +67,13 @@ export class SqliteWriter {
 
   /** SQLite's own wait for a lock would stop the whole process, /health included. */
   private async begin(): Promise<void> {
-    const giveUpAt = Date.now() + LOCK_PATIENCE;
+    const giveUpAt = performance.now() + LOCK_PATIENCE;
     for (;;) {
       try {
         this.connection.prepare('begin immediate').run();
         return;
       } catch (error) {
-        if (!isBusy(error) || Date.now() > giveUpAt) throw error;
+        if (!isBusy(error) || performance.now() > giveUpAt) throw error;
         await sleep(1 + Math.random() * 3);
       }
     }
@@ -65,8 +82,9 @@ export class SqliteWriter {
   private async commitTogether(group: Waiting[]): Promise<void> {
     const results: unknown[] = [];
     try {
-      for (const { work } of group) results.push(await work(this.tx));
+      for (const { work } of group) results.push(await work());
       this.connection.prepare('commit').run();
+      await this.checkFile();
       for (const [index, { resolve }] of group.entries()) resolve(results[index]);
     } catch (error) {
       // One failing piece of work costs the others a second run. A failing commit fails them all.

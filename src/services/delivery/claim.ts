@@ -1,0 +1,92 @@
+import type { Account } from '../../config/accounts.js';
+import type { AccountState } from '../../domain/account-state.js';
+import type { Send } from '../../domain/blame.js';
+import { rateGate } from '../../domain/limits.js';
+import { amend, type Change, hasEffect, isWaiting, type MessageRecord, unchanged } from '../../domain/message.js';
+import { isPending, recipientsOf, withKnown } from '../../domain/recipients.js';
+import { takeLease } from '../../domain/transitions.js';
+import type { Batch } from '../../store/batch.js';
+import { readSendRows, type SendRow } from '../../store/send-rows.js';
+import { SECOND } from '../../time.js';
+import type { Circumstances } from '../erp-table/reconcile.js';
+import { addressedTo } from '../erp-table/rows.js';
+import { reconcileAll } from '../erp-table/sync.js';
+import { asSeen } from '../erp-table/write-back.js';
+
+/** How long a row that the ERP has locked steps out of line. */
+const POSTPONEMENT = SECOND;
+
+/** A message under this worker's lease. */
+export interface Claimed extends Send {
+  row: SendRow;
+  /** For the rate windows; 0 if the account has none. */
+  recipients: number;
+  /** The last send got no answer, so another is risked only after a login has worked. */
+  logsInFirst: boolean;
+}
+
+export interface Claims {
+  claimed: Claimed[];
+  /** The leases, and whatever else reading the rows has shown. */
+  changes: Change[];
+  /** Rows that were locked or gone. */
+  unreadable: number[];
+  /** Some due rows turned out not to be sendable, so the next in line should be looked at. */
+  passedOver: boolean;
+  rateLimited: boolean;
+}
+
+export const noClaims = (): Claims => ({
+  claimed: [],
+  changes: [],
+  unreadable: [],
+  passedOver: false,
+  rateLimited: false,
+});
+
+/** Leases messages in the order given, reading each row as it stands at this moment. */
+export async function claim(
+  batch: Batch,
+  due: MessageRecord[],
+  { account, state, lease }: { account: Account; state: AccountState; lease: string },
+  circumstances: Circumstances,
+): Promise<Claims> {
+  const { now } = circumstances;
+  const records = new Map(due.map((record) => [record.id, record]));
+  const rows = await readSendRows(batch, [...records.keys()], 'whole');
+  const result = noClaims();
+  for (const record of due.filter(({ id }) => !rows.has(id))) {
+    result.changes.push(amend(unchanged(record), { dueAt: now + POSTPONEMENT }, now));
+    result.unreadable.push(record.id);
+    result.passedOver = true;
+  }
+  const admits = rateGate(state, account, now);
+  const inOrder = due.flatMap(({ id }) => rows.get(id) ?? []);
+  for (const { row, change } of await reconcileAll(batch, records, inOrder, circumstances)) {
+    const { record } = change;
+    const isStillDue =
+      isWaiting(record.state) && record.dueAt <= now && record.account === records.get(record.id)?.account;
+    const recipients = account.rate.length
+      ? withKnown(addressedTo(row), recipientsOf(record)).filter(isPending).length
+      : 0;
+    // Nothing overtakes a message that waits for room, or one with many recipients would wait for ever.
+    if (isStillDue) result.rateLimited ||= !admits(recipients, record.priority);
+    else result.passedOver = true;
+    if (!isStillDue || result.rateLimited) {
+      if (hasEffect(change)) result.changes.push(change);
+      continue;
+    }
+    const leased = takeLease(change, lease, now);
+    result.changes.push(leased);
+    result.claimed.push({
+      record: leased.record,
+      row,
+      recipients,
+      isProbe: Boolean(state.fault),
+      afterFailure: state.evidence.lastFailure,
+      logsInFirst: Boolean(state.unanswered),
+    });
+  }
+  batch.add({ kind: 'check rows', rows: result.claimed.map(({ row }) => asSeen(row)) });
+  return result;
+}

@@ -1,0 +1,37 @@
+// After a TRUNCATE, ids start again. So a row that differs from its record is either the same message, edited, or a new
+// one under an old id. The first must keep its attachments, and the second must never get them.
+import { crc32 } from 'node:zlib';
+import type { MessageRecord } from '../../domain/message.js';
+import type { SendRow } from '../../store/send-rows.js';
+
+type Recognisable = Pick<SendRow, 'EMAIL' | 'DW' | 'UDW' | 'SUBJECT' | 'MAIL_CONTENT' | 'PRX' | 'FIRMA'> & {
+  REFNO: bigint | string;
+};
+
+export type Identity = 'same' | 'other' | 'unsure';
+
+/** Checksums of a row's reference, addresses, subject and the start of its body. */
+export function marksOf({ REFNO, PRX, FIRMA, EMAIL, DW, UDW, SUBJECT, MAIL_CONTENT }: Recognisable): string {
+  const joined = (...values: (string | bigint | null)[]): string =>
+    values.map((value) => String(value ?? '').trimEnd()).join('|');
+  const texts = [joined(REFNO, PRX, FIRMA), joined(EMAIL, DW, UDW), SUBJECT, MAIL_CONTENT.slice(0, 200)];
+  return texts.map((text) => crc32(text).toString(36)).join(':');
+}
+
+export function identityOf(record: MessageRecord, row: SendRow): Identity {
+  if (row.KIEDY && row.KIEDY === record.kiedy) return 'same';
+  // People also edit KIEDY, to send a row again.
+  if (!record.marks) return 'unsure';
+  const before = record.marks.split(':');
+  const [sameReference, sameAddresses, sameSubject, sameBody] = marksOf(row)
+    .split(':')
+    .map((mark, place) => mark === before[place]);
+  const sameText = sameSubject && sameBody;
+  if (!sameReference) return sameAddresses && sameText ? 'unsure' : 'other';
+  // A reference says whose mail it is, so either its address or its text may be corrected.
+  if (row.REFNO !== '0') return sameAddresses || sameText ? 'same' : 'unsure';
+  if (sameAddresses && sameText) return 'same';
+  // A new row has made no attempts, while an edit usually leaves REPEAT as it was.
+  const keptItsAttempts = record.attempts > 0 && row.REPEAT === record.attempts;
+  return sameAddresses || sameBody || keptItsAttempts ? 'unsure' : 'other';
+}

@@ -1,0 +1,95 @@
+// Writes rows to `_send` on behalf of callers.
+import { amend, type Change, type MessageRecord, newRecord } from '../../domain/message.js';
+import { domainOf } from '../../domain/recipients.js';
+import type { Batch, NewId } from '../../store/batch.js';
+import { deleteParts, readPartKinds } from '../../store/parts.js';
+import { correctSendRows } from '../../store/send-rows.js';
+import type { NewSendRow } from '../../store/tables.js';
+import type { Needs } from '../core.js';
+import { countEnclosures, type NewFile } from '../ledger/content.js';
+import { addMessages, type NewEntry } from '../ledger/new-messages.js';
+import { exactCopies, TEXT_COLUMNS, textPart } from './exact-text.js';
+import { marksOf } from './identity.js';
+import { recognise } from './reconcile.js';
+import { addressedTo, addressesOf, newMessageId } from './rows.js';
+import type { Current } from './sync.js';
+
+/** A checked message, ready to be stored. */
+export interface Draft {
+  row: NewSendRow;
+  values: Pick<MessageRecord, 'account' | 'priority' | 'sendAt' | 'expiresAt' | 'format' | 'origin' | 'exempt'>;
+  alternative?: string;
+  files: NewFile[];
+  /** Bytes of text, without the files. */
+  textSize: number;
+}
+
+/** Adds messages to a batch, and returns their ids in order. */
+export async function insertDrafts(
+  { config, store }: Needs<'config' | 'store'>,
+  batch: Batch,
+  drafts: Draft[],
+  now: number,
+): Promise<NewId[]> {
+  const asStored = store.hasCodePage
+    ? await store.foreseeLosses(drafts.flatMap(({ row }) => TEXT_COLUMNS.map((column) => row[column] ?? '')))
+    : undefined;
+  const entries = drafts.map(({ row, values, alternative, files }): NewEntry => {
+    const stored = asStored ? { ...row } : row;
+    if (asStored) for (const column of TEXT_COLUMNS) stored[column] &&= asStored(column, stored[column]);
+    const { account } = values;
+    const recipients = addressedTo(row);
+    const origins = {
+      id: 0,
+      kiedy: '',
+      marks: marksOf(stored),
+      account,
+      domain: domainOf(recipients),
+      messageId: newMessageId(0, account, config),
+    };
+    const dueAt = Math.max(values.sendAt ?? now, now);
+    return {
+      row,
+      record: Object.assign(newRecord(origins, now), values, { dueAt, sinceAt: dueAt }),
+      addresses: addressesOf(recipients),
+      files,
+      texts: [
+        ...(asStored ? exactCopies(row, stored) : []),
+        ...(alternative ? [textPart('alternative', alternative, stored.MAIL_CONTENT)] : []),
+      ],
+    };
+  });
+  return addMessages(batch, entries);
+}
+
+/** Call once the drafts are committed. */
+export function wakeFor({ wake }: Needs<'wake'>, drafts: Draft[], now: number): void {
+  const firstDue = new Map<string, number>();
+  for (const { values } of drafts)
+    firstDue.set(values.account, Math.min(values.sendAt ?? now, firstDue.get(values.account) ?? Infinity));
+  for (const [account, at] of firstDue) wake(account, at > now ? at : undefined);
+}
+
+/** Replaces a row's EMAIL, and keeps its exact text as for a new message. */
+export async function correctAddress(
+  { store }: Needs<'store'>,
+  batch: Batch,
+  { row, change }: Current,
+  given: string,
+  now: number,
+): Promise<Change> {
+  const { id } = change.record;
+  const stored = (await store.foreseeLosses([given]))('EMAIL', given);
+  const others = (await readPartKinds(batch, change.before ? [id] : [])).filter(({ kind }) => kind !== 'EMAIL');
+  const seq = Math.max(-1, ...others.map((part) => part.seq)) + 1;
+  const copies = stored === given ? [] : [{ ...textPart('EMAIL', given, stored), sendId: id, seq }];
+  correctSendRows(batch, [id], { EMAIL: given });
+  deleteParts(batch, [id], ['EMAIL']);
+  batch.add({ kind: 'insert', table: 'outbox_part', rows: copies });
+  const parts = [...others, ...copies];
+  const corrected = recognise(change, { ...row, EMAIL: stored }, now);
+  return {
+    ...amend(corrected, { parts: parts.length, enclosures: countEnclosures(parts) }, now),
+    addresses: [...addressesOf(addressedTo(row)), ...addressesOf(addressedTo({ ...row, EMAIL: given }))],
+  };
+}

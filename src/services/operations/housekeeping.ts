@@ -1,0 +1,29 @@
+import { readMeta, writeMeta } from '../../store/meta.js';
+import { trimResults } from '../../store/results.js';
+import { trimRuns } from '../../store/runs.js';
+import { trimWorkers } from '../../store/workers.js';
+import { DAY, HOUR } from '../../time.js';
+import type { Needs } from '../core.js';
+import { forgetDeletedRows } from '../erp-table/deleted-rows.js';
+import { readDeliveredPosition } from '../webhooks/announcements.js';
+
+const KEPT_FOR = 45 * DAY;
+const STEP = 500;
+/** Looking for deleted rows reads the id of every message, so the instances together do it only this often. */
+const SEEK_DELETED_EVERY = 8 * HOUR;
+
+/** Trims the service's own old OK runs and monitor results, and what it keeps about rows that the ERP has deleted. */
+export async function trimOldData(
+  core: Needs<'config' | 'store'>,
+  now: number,
+  { atOnce = false, signal }: { atOnce?: boolean; signal?: AbortSignal } = {},
+): Promise<void> {
+  const { store } = core;
+  await store.change((batch) => trimWorkers(batch, now - DAY));
+  for (const trim of [trimRuns, trimResults])
+    while ((await store.change((batch) => trim(batch, now - KEPT_FOR, STEP))) === STEP);
+  const soughtAt = Number((await readMeta(store.internal, 'deletedRowsSoughtAt')) ?? 0);
+  if (!atOnce && Math.abs(now - soughtAt) < SEEK_DELETED_EVERY) return;
+  if (await forgetDeletedRows(store, await readDeliveredPosition(core), signal))
+    await store.change((batch) => writeMeta(batch, 'deletedRowsSoughtAt', String(now)));
+}

@@ -1,0 +1,174 @@
+// Messages as the API shows them.
+import type { Zone } from 'luxon';
+import { stateOf } from '../../domain/ach.js';
+import { type Delivery, isWaiting, type MessageEvent, PRIORITIES, type State } from '../../domain/message.js';
+import { type Recipient, recipientsOf, withKnown } from '../../domain/recipients.js';
+import { Problem } from '../../errors.js';
+import { readHistory } from '../../store/events.js';
+import { readParts } from '../../store/parts.js';
+import { type Filter, type Found, findMessages } from '../../store/search.js';
+import type { Body } from '../../store/send-rows.js';
+import { fromDatabaseTime, iso, isoOrNull } from '../../time.js';
+import type { Needs } from '../core.js';
+import { compose } from '../delivery/compose.js';
+import { TEXT_COLUMNS, withExactText } from '../erp-table/exact-text.js';
+import { identityOf } from '../erp-table/identity.js';
+import { adopt } from '../erp-table/reconcile.js';
+import { accountOf, addressedTo, readContent } from '../erp-table/rows.js';
+import { circumstancesOf } from '../erp-table/sync.js';
+import { confine, type Reach } from '../permissions.js';
+import { diagnose, type Facts, type Situation, situationReader } from './diagnosis.js';
+
+export const STATUSES = {
+  N: 'queued',
+  R: 'sending',
+  Y: 'sent',
+  F: 'retrying',
+  D: 'dead',
+  X: 'cancelled',
+  H: 'held',
+} as const satisfies Record<State, string>;
+
+const HEADER_COLUMNS = TEXT_COLUMNS.filter((column) => column !== 'MAIL_CONTENT');
+
+/** Until the service has looked, a row that reuses an id is still joined to the old row's record. */
+const withOwnRecord = (found: Found): Found =>
+  found.record && identityOf(found.record, found.row) !== 'same'
+    ? { ...found, record: undefined, state: stateOf(found.row, undefined) }
+    : found;
+
+function factsOf({ config }: Needs<'config'>, { row, record, state }: Found, now: number): Facts {
+  const { partial = 0, bounced = 0, acknowledged = 0, diverted = null } = record?.state === state ? record : {};
+  const scheduled = state === 'N' && record?.state === 'N' && record.dueAt > now ? 1 : 0;
+  return { state, account: accountOf(row, config), partial, bounced, acknowledged, diverted, scheduled };
+}
+
+function summarise(core: Needs<'config'>, found: Found, zone: Zone, situation: Situation, now: number) {
+  const { row, record, state, archived } = found;
+  const facts = factsOf(core, found, now);
+  const waits = isWaiting(state) && record?.state === state;
+  return {
+    id: row.ID_SEND,
+    state,
+    status: STATUSES[state],
+    to: row.EMAIL,
+    cc: row.DW,
+    bcc: row.UDW,
+    replyTo: row.REPLY_TO || null,
+    subject: row.SUBJECT,
+    refno: row.REFNO,
+    refnoGroup: row.REFNO_GROUP,
+    refnoTemplate: row.REFNO_TEMPLATE,
+    account: accountOf(row, core.config),
+    sendAsUser: Boolean(row.SEND_AS_USER),
+    login: row.LOGIN,
+    prx: row.PRX || null,
+    firma: row.FIRMA,
+    oddzial: row.ODDZIAL,
+    mpk: row.MPK,
+    rolasys: row.ROLASYS,
+    ddowod: row.DDOWOD?.slice(0, 10) ?? null,
+    priority: PRIORITIES[record?.priority ?? 1] ?? 'normal',
+    sendAt: isoOrNull(record?.sendAt),
+    expiresAt: isoOrNull(record?.expiresAt),
+    ach: row.ACH,
+    repeat: row.REPEAT ?? 0,
+    retries: record?.failures ?? 0,
+    createdAt: isoOrNull(record?.origin ? record.createdAt : fromDatabaseTime(row.KIEDY, zone)),
+    nextAttemptAt: waits ? iso(record.dueAt) : null,
+    sentAt: state === 'Y' ? isoOrNull(record?.sentAt) : null,
+    messageId: record?.messageId ?? null,
+    lastError: record?.lastError ?? null,
+    partial: Boolean(facts.partial),
+    possibleDuplicate: Boolean(record?.possibleDuplicate),
+    acknowledged: Boolean(facts.acknowledged),
+    archived,
+    diagnosis: diagnose([facts], situation),
+  };
+}
+
+export type MessageSummary = ReturnType<typeof summarise>;
+
+export async function listMessages(
+  core: Needs<'config' | 'store'>,
+  filter: Filter,
+  page: { before?: number; limit: number },
+  now: number,
+): Promise<{ items: MessageSummary[]; next?: number }> {
+  const { store, config } = core;
+  const result = await findMessages(store.reader, filter, { ...page, body: 'start' });
+  const found = result.found.map(withOwnRecord);
+  const withParts = store.hasCodePage ? found.flatMap(({ record }) => (record?.parts ? [record.id] : [])) : [];
+  const parts = await readParts(store.reader, withParts, { kinds: HEADER_COLUMNS });
+  const zone = await store.zone(config.timezone);
+  const situation = await situationReader(core, now)(found.map((one) => factsOf(core, one, now)));
+  const exact = found.map((one) => ({ ...one, row: withExactText(one.row, parts.get(one.row.ID_SEND) ?? []).row }));
+  return { items: exact.map((one) => summarise(core, one, zone, situation, now)), next: result.next };
+}
+
+/** A message that the caller may not see is not found, like one that does not exist. */
+export async function findMessage({ store }: Needs<'store'>, id: number, reach: Reach, body: Body): Promise<Found> {
+  const { found } = await findMessages(store.reader, confine({ id }, reach), { limit: 1, body });
+  const message = found[0] && withOwnRecord(found[0]);
+  if (!message || (reach.ownOnly && !message.record)) throw new Problem(404, `There is no message ${id}`);
+  return message;
+}
+
+function showEvent({ happenedAt, event, account, actor, detail, data }: MessageEvent) {
+  const delivery: Delivery | undefined = data ? JSON.parse(data) : undefined;
+  return {
+    at: iso(happenedAt),
+    event,
+    account,
+    actor,
+    detail,
+    messageId: delivery?.messageId ?? null,
+    recipients: delivery?.recipients ?? [],
+  };
+}
+
+export async function showMessage(core: Needs<'config' | 'store'>, id: number, reach: Reach, now: number) {
+  const { store, config } = core;
+  const found = await findMessage(core, id, reach, 'whole');
+  const { record, state } = found;
+  const { row, content } = await readContent(store.reader, record, found.row);
+  const { html, text } = content.kind === 'composed' ? content : { html: null, text: row.MAIL_CONTENT };
+  const files = content.kind === 'raw' ? [] : content.attachments;
+  const situation = await situationReader(core, now)([factsOf(core, found, now)]);
+  const known = recipientsOf(record);
+  // A row that someone else sent has no recipients on record.
+  const assumed = (recipient: Recipient): Recipient =>
+    state === 'Y' && recipient.status === 'pending' ? { ...recipient, status: 'sent' } : recipient;
+  return {
+    ...summarise(core, { ...found, row }, await store.zone(config.timezone), situation, now),
+    html: html || null,
+    text: text || null,
+    attachments: files.map(({ filename, contentType, cid, bytes, blobHash }) => ({
+      filename: filename ?? '',
+      contentType,
+      cid,
+      size: bytes ?? 0,
+      sha256: blobHash ?? '',
+    })),
+    recipients: state === 'Y' && known.length ? known : withKnown(addressedTo(row), known).map(assumed),
+    history: (record ? await readHistory(store.reader, [id]) : []).map(showEvent),
+  };
+}
+
+export async function rawMessage(
+  core: Needs<'config' | 'store'>,
+  id: number,
+  reach: Reach,
+  now: number,
+): Promise<Buffer> {
+  const { store, config } = core;
+  const { row, record: stored } = await findMessage(core, id, reach, 'whole');
+  const record = stored ?? adopt(row, await circumstancesOf(core, now)).record;
+  const account = config.accounts.get(accountOf(row, config)) ?? config.defaultAccount;
+  try {
+    const { row: exact, content } = await readContent(store.reader, record, row);
+    return (await compose(store.reader, account, record, exact, content)).write();
+  } catch (error) {
+    throw error instanceof Problem ? new Problem(409, `The message cannot be put together. ${error.message}`) : error;
+  }
+}
