@@ -10,16 +10,17 @@ permissions:
 
 jobs:
   test:
-    name: ${{ matrix.version }}, ${{ matrix.collation }}, snapshot ${{ matrix.snapshot }}
+    name: ${{ matrix.version }}, ${{ matrix.collation }}, snapshot ${{ matrix.snapshot }}, ${{ matrix.language }}, Node ${{ matrix.node }}
     runs-on: ubuntu-24.04
-    timeout-minutes: 45
+    timeout-minutes: 60
     strategy:
       fail-fast: false
       matrix:
-        # Code pages 1250 and 950, with read-committed snapshot off and on.
+        # Code pages 1250 and 950, with read-committed snapshot off and on. Node 24 is what the image ships.
         include:
-          - { version: 2019, collation: Polish_CI_AS, snapshot: "OFF" }
-          - { version: 2022, collation: Chinese_Taiwan_Stroke_CI_AS, snapshot: "ON" }
+          - { version: 2019, collation: Polish_CI_AS, snapshot: "OFF", language: us_english, node: 20 }
+          - { version: 2022, collation: Polish_CI_AS, snapshot: "OFF", language: Polish, node: 24 }
+          - { version: 2022, collation: Chinese_Taiwan_Stroke_CI_AS, snapshot: "ON", language: us_english, node: 20 }
     services:
       sqlserver:
         image: mcr.microsoft.com/mssql/server:${{ matrix.version }}-latest
@@ -38,7 +39,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
-        with: { node-version: 20, cache: npm }
+        with: { node-version: "${{ matrix.node }}", cache: npm }
       - uses: actions/setup-dotnet@v4
         with: { dotnet-version: 8.0.x }
       - run: sudo apt-get update && sudo apt-get install -y redis-server
@@ -47,4 +48,8 @@ jobs:
         run: >-
           docker exec ${{ job.services.sqlserver.id }} /opt/mssql-tools18/bin/sqlcmd -S localhost -U sa -C -b
           -Q 'ALTER DATABASE model SET READ_COMMITTED_SNAPSHOT ${{ matrix.snapshot }}'
+      - name: Set the language of the tests' login
+        run: >-
+          docker exec ${{ job.services.sqlserver.id }} /opt/mssql-tools18/bin/sqlcmd -S localhost -U sa -C -b
+          -Q 'ALTER LOGIN sa WITH DEFAULT_LANGUAGE = ${{ matrix.language }}'
       - run: npm test

@@ -38,14 +38,15 @@ const INSERTS = [
     iif(id % 5 = 0, ${COMMON_TEMPLATE}, ${FIRST_RARE_TEMPLATE} + (id - 1) / ${TEMPLATE_SIZE}), 'P' || (id % 7), 'ACME',
     'SYS', address, substr(words, 1, 30), '<p>' || replace(printf('%.*c', 1 + id % 8, '.'), '.', words || ' ') || '</p>'
   from source`,
-  `insert into outbox_message (id, kiedy, fingerprint, state, ach, owed, account, priority, dueAt, sinceAt, createdAt,
+  `insert into outbox_message (id, kiedy, marks, state, ach, owed, account, priority, dueAt, sinceAt, createdAt,
     attempts, failures, events, messageId, firstTriedAt, sentAt, lastError, recipients, partial, bounced,
     possibleDuplicate, acknowledged, exempt, format, parts, archived)
-  select id, kiedy, 0, state, ach, 0, 'SYS', 1, at, at, at, tried, 0, 0, '<' || id || '.000000000000@example.test>',
+  select id, kiedy, '', state, ach, 0, 'SYS', 1, at, at, at, tried, 0, 0, '<' || id || '.000000000000@example.test>',
     iif(tried, at, null), iif(state = 'Y', at, null), iif(state = 'D', reply, null),
     iif(tried, json_array(json_object('address', address, 'status', iif(state = 'Y', 'sent', 'refused'), 'reply', reply)), null),
     0, 0, 0, 0, 0, 'html', 0, 0
   from source`,
+  'insert into outbox_recipient select id, address from source',
 ];
 
 /** Resolves with a data folder whose database has this many rows. */

@@ -17,7 +17,7 @@ const built = (path) => import(`../../dist/${path}.js`);
 
 async function openTick(folder) {
   const [{ openApp }, { loadConfig }, { PickUp }] = await Promise.all(
-    ['app', 'config', 'services/messages/pick-up'].map(built),
+    ['app', 'config/config', 'services/erp-table/pick-up'].map(built),
   );
   const config = loadConfig(productEnv(await countingSink(), folder));
   const { core, work } = await owned(openApp(config, 'worker', pino({ enabled: false })));
@@ -26,7 +26,7 @@ async function openTick(folder) {
   const now = Date.now() - 100 * BACKLOG.span;
   return async () => {
     const changed = (await pickUp.recent(now)) + (await pickUp.sweep(now));
-    await work.sender.wakeDue(now);
+    await work.sender.wakeDue(core.store.internal, now);
     if (changed) throw new Error(`A tick that should be idle changed ${changed} rows`);
   };
 }

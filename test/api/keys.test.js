@@ -107,3 +107,23 @@ describe.each(ENGINES)('keys on %s', (engine) => {
     await two.ok(two.post('/v1/messages', asUser), 202);
   });
 });
+
+describe.each(ENGINES)('idempotency keys on %s', (engine) => {
+  test('count within a company, and last while a key gains one', async () => {
+    const firmas = [['ACME'], ['OTHER'], ['THIRD', 'acme']];
+    const keys = firmas.map((firma, n) => ({ name: 'shop', key: `shop-key-012345678${n}`, scopes: ['send'], firma }));
+    const { api } = await setUp(engine, { role: 'api', config: { keys } });
+    const post = (n, more) =>
+      api.as(keys[n].key).post('/v1/messages', { to: 'a@example.test', text: 'Body', idempotencyKey: 'one', ...more });
+    const answers = [];
+    for (const n of [0, 1, 0, 1, 2]) answers.push(await post(n));
+    expect(answers.map(({ status, body }) => `${status} ${body.id}`)).toEqual([
+      '202 1',
+      '202 2',
+      '200 1',
+      '200 2',
+      '200 1',
+    ]);
+    expect((await post(1, { text: 'Other' })).status).toBe(409);
+  });
+});

@@ -46,6 +46,14 @@ describe.runIf(isLinux)('each limit, from at it or just under, just over, and te
     await expectRefused(service, 413, /40 MB/, post(textOf(250 * MB)));
   });
 
+  test('a text of very short lines is sent within the same heap', async () => {
+    const { api, smtp } = await startCapped({ role: 'all' });
+    const lines = 12 * MB;
+    await api.enqueue({ text: `ż${'a\n'.repeat(lines)}` });
+    await expect.poll(() => smtp.messages.length, { timeout: 50_000 }).toBe(1);
+    expect(smtp.messages[0].raw.length).toBeGreaterThan(lines * 4);
+  });
+
   test.each([false, true])('40 MB a request (chunked: %s)', async (chunked) => {
     const service = await startCapped();
     const post = (bytes) => () => postPieces(service.api, paddedTo(bytes), { chunked });

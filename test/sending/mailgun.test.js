@@ -1,6 +1,7 @@
 import { simpleParser } from 'mailparser';
 import { describe, expect, test } from 'vitest';
 import { ENGINES } from '../support/database.js';
+import { insertion } from '../support/erp.js';
 import { latch, owned, setUp } from '../support/harness.js';
 import { MAILGUN, signedEvent, startMailgun } from '../support/mailgun.js';
 import { freePort } from '../support/net.js';
@@ -77,6 +78,17 @@ describe.each(ENGINES)('Mailgun on %s', (engine) => {
     expect(message.history.map(({ event }) => event)).toEqual(['delivered', 'sent', 'bounced']);
     expect(await api.read('/v1/status?refno=1')).toMatchObject({ allSent: false, diagnosis: { code: 'bounced' } });
     expect((await api.read('/v1/monitors/MAIL_REFUSED')).hits).toMatchObject([{ id, condition: 'bounced' }]);
+  });
+
+  test('an event finds a message whose id has ten digits', async () => {
+    const { api, database, hook } = await start(engine);
+    const insert = insertion({ ID_SEND: 2_000_000_000 });
+    await database.query(
+      engine === 'mssql' ? `set identity_insert _send on; ${insert}; set identity_insert _send off` : insert,
+    );
+    const { id, messageId } = await api.reaches(2_000_000_000, 'Y');
+    await hook(signedEvent(messageId, { ...BOUNCE, recipient: 'a@example.test' }));
+    expect((await api.message(id)).recipients[0].status).toBe('bounced');
   });
 
   test('a wrong signature, or one taken from another event, changes nothing', async () => {

@@ -1,6 +1,10 @@
 import { createHash, createPublicKey, verify } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
+import { insertDrafts } from '../../src/services/erp-table/insert.js';
+import { Drafter } from '../../src/services/intake/draft.js';
+import { newFile } from '../../src/services/ledger/content.js';
 import { makeCertificate } from '../support/certificate.js';
+import { MESSAGE } from '../support/client.js';
 import { owned, setUp } from '../support/harness.js';
 import { startHttp } from '../support/net.js';
 
@@ -78,7 +82,50 @@ describe('the conversation', () => {
   });
 });
 
+test.each([
+  [undefined, 'example.test'],
+  ['erp01.example.test', 'erp01.example.test'],
+])('with smtp.name %s, the greeting names %s', async (name, greeting) => {
+  const { api, smtp } = await start({ account: { smtp: { name } } });
+  await api.reaches(await api.enqueue(), 'Y');
+  expect(smtp.steps.find((step) => step.name === 'ehlo').greeting).toBe(greeting);
+});
+
+test('raw content goes on byte for byte', async () => {
+  const { api, core, smtp } = await start();
+  const raw = Buffer.from('From: a@example.test\r\nSubject: Raw\r\n\r\nZa\xbf\xf3\xb3\xe6\r\n', 'latin1');
+  const draft = await new Drafter(core, { name: 'test', scopes: ['admin'] }, Date.now()).draft(MESSAGE);
+  const rawDraft = { ...draft, values: { ...draft.values, format: 'raw' }, files: [newFile('raw', raw)] };
+  const [id] = await core.store.change((batch) => insertDrafts(core, batch, [rawDraft], Date.now()));
+  await api.reaches(id.value, 'Y');
+  expect(smtp.messages[0].raw).toEqual(raw);
+});
+
 describe('credentials', () => {
+  test('a certificate for another name is refused, and smtp.servername makes it count', async () => {
+    const other = await makeCertificate('mail.example.test');
+    const withName = (servername) =>
+      start({ smtp: { tls: 'starttls', certificate: other }, account: { smtp: { ca: other.cert, servername } } });
+    expect(await pauseReason((await withName()).api)).toContain('smtp.servername');
+    const { api } = await withName('mail.example.test');
+    await api.reaches(await api.enqueue(), 'Y');
+  });
+
+  test.each([
+    ['NTLM', { logins: 'GSSAPI NTLM' }, 'offers only GSSAPI and NTLM'],
+    [
+      'old TLS',
+      {
+        tls: 'starttls',
+        certificate: { ...certificate, minVersion: 'TLSv1', maxVersion: 'TLSv1', ciphers: 'DEFAULT@SECLEVEL=0' },
+      },
+      'offers only old TLS',
+    ],
+  ])('a server that offers only %s is named as such', async (_, smtp, reason) => {
+    const ca = smtp.tls && certificate.cert;
+    expect(await pauseReason((await start({ smtp, account: { smtp: { ...login, ca } } })).api)).toContain(reason);
+  });
+
   test.each(['starttls', 'implicit'])(
     'travel over %s, verified against a private CA, and stay out of the log',
     async (tls) => {

@@ -42,6 +42,8 @@ describe('a connection string', () => {
     ['MultiSubnetFailover=True', { options: { multiSubnetFailover: true } }],
     ['Connection Timeout=20;Command Timeout=90', { connectionTimeout: 20_000, requestTimeout: 90_000 }],
     ['Max Pool Size=4', { pool: { max: 4 } }],
+    ['Current Language=British English', { options: { language: 'British' } }],
+    ['', { connectionTimeout: 30_000, options: { language: null, dateFormat: null, datefirst: null } }],
     ['Packet Size=8192;Current Language=Polish', { options: { packetSize: 8192, language: 'Polish' } }],
     [
       'Authentication=Active Directory Service Principal;Tenant Id=t',

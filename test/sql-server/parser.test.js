@@ -2,30 +2,25 @@
 import { readdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
+import { Batch } from '../../src/store/batch.js';
 import { EVENT_COLUMNS, RECORD_COLUMNS, SEND_COLUMNS, WRITE_BACK_COLUMNS } from '../../src/store/bulk.js';
 import { mssqlBulk } from '../../src/store/mssql/bulk.js';
 import * as catalog from '../../src/store/mssql/catalog.js';
+import { settings } from '../../src/store/mssql/channel.js';
+import { commitSteps } from '../../src/store/mssql/commit.js';
 import { sessionOver } from '../../src/store/mssql/session.js';
-import { applicationLock, settings } from '../../src/store/mssql/store.js';
+import { lockMigrations } from '../../src/store/mssql/store.js';
 import { procedureCall } from '../../src/store/mssql/task.js';
 import { readScript } from '../support/erp.js';
 import { ROOT } from '../support/process.js';
 import { findProgram } from '../support/programs.js';
-import { CALLS, NOT_QUERIES, sampleOf } from './statements.js';
+import { BATCHES, CALLS, NOT_QUERIES } from './statements.js';
 
 const functionsOf = (module) => Object.entries(module).filter(([, value]) => typeof value === 'function');
 const storeFunctions = Object.fromEntries(
   Object.values(import.meta.glob('../../src/store/*.ts', { eager: true })).flatMap(functionsOf),
 );
 const scripts = readdirSync(join(ROOT, 'sql/mssql')).map((name) => readScript(`mssql/${name}`));
-
-const SET_COLUMNS = {
-  insertSendRows: SEND_COLUMNS,
-  insertRecords: RECORD_COLUMNS,
-  updateRecords: RECORD_COLUMNS,
-  insertEvents: EVENT_COLUMNS,
-  writeBack: WRITE_BACK_COLUMNS,
-};
 
 // Answers that lead each function on to its later statements.
 const ROW = {
@@ -37,9 +32,9 @@ const ROW = {
   hash: 'a',
   standing: '{}',
   granted: 0,
-  written: 0,
+  value: 1,
 };
-const ANSWERS = [[], [{ ...ROW, affected: 0 }], [{ ...ROW, affected: 1 }]];
+const ANSWERS = [[], [ROW]];
 
 /** Every statement that a function emits under any of the answers, with the names of its parameters. */
 async function record(work) {
@@ -52,10 +47,11 @@ async function record(work) {
       statements.push({ text: settings(1000) + text, bound });
       return { recordsets: [Object.assign(structuredClone(rows), { columns: {} })] };
     };
-    const lockAttachments = () => applicationLock(run, 'outbox_attachments', 1000);
-    // It serves as a session, a transaction or a store.
-    const tx = { ...sessionOver(run), ...mssqlBulk(run), lockAttachments, engine: 'mssql', own: sessionOver(run) };
-    await work(tx, run).catch((error) => failures.push(error));
+    // It serves as a session, a batch or a store.
+    const batch = Object.assign(new Batch(sessionOver(run)), { engine: 'mssql', internal: sessionOver(run) });
+    await work(batch, run)
+      .then(() => commitSteps({ run, inTransaction: (inside) => inside(run) }, batch.steps))
+      .catch((error) => failures.push(error));
   }
   // Some answers make no sense to some functions, but each must get to its end on one of them.
   if (failures.length === ANSWERS.length) throw failures.at(-1);
@@ -70,8 +66,9 @@ beforeAll(async () => {
   const note = async (name, work) => emitted.set(name, [...(emitted.get(name) ?? []), ...(await record(work))]);
   for (const [name, calls] of Object.entries(CALLS))
     for (const given of calls) await note(name, async (tx) => storeFunctions[name]?.(tx, ...given));
-  for (const name of Object.keys(mssqlBulk()))
-    await note(name, (tx) => tx[name](Array(1000).fill(sampleOf(SET_COLUMNS[name]))));
+  for (const fill of BATCHES) await note('batches', async (batch) => fill(batch));
+  await note('lockMigrations', (_, run) => lockMigrations(run));
+
   for (const [name, read] of functionsOf(catalog)) await note(name, (_, run) => read(run, 'Polish_CI_AS', 'ż'));
 });
 
@@ -84,7 +81,7 @@ describe('the statements of the SQL Server store', () => {
 
   test('bind each parameter that they use, and no more than SQL Server takes', () => {
     for (const { text, bound } of all()) {
-      const used = new Set(text.match(/(?<=@)(\d+|p\d+_\d+|text)\b/g));
+      const used = new Set(text.match(/(?<=@)(p\d+|text)\b/g));
       expect([...used].sort()).toEqual(bound.sort());
       expect(bound.length).toBeLessThanOrEqual(2098);
     }
@@ -119,7 +116,8 @@ describe('the statements of the SQL Server store', () => {
     const needed = Object.entries(USES).flatMap(([right, pattern]) =>
       plain.flatMap((text) => [...text.matchAll(new RegExp(pattern, 'gs'))].map(([, table]) => `${right} ${table}`)),
     );
-    expect([...new Set(needed)].sort()).toEqual(granted.sort());
+    // The store itself reads its place.
+    expect([...new Set([...needed, 'SELECT outbox_place'])].sort()).toEqual(granted.sort());
   });
 });
 

@@ -1,18 +1,20 @@
-// One line for each function of src/store/*.ts that queries: the arguments after the session, once for each shape of SQL.
-
-import { EVENT_COLUMNS, RECORD_COLUMNS } from '../../src/store/bulk.js';
+// One line for each function that makes SQL: the arguments after the session or batch, once for each shape of SQL.
+import { amend, newRecord, unchanged } from '../../src/domain/message.js';
+import * as conditions from '../../src/services/erp-table/conditions.js';
+import { saveChanges } from '../../src/services/erp-table/write-back.js';
+import { newFile } from '../../src/services/ledger/content.js';
+import { addMessages } from '../../src/services/ledger/new-messages.js';
+import { NewId } from '../../src/store/batch.js';
 import * as hits from '../../src/store/mail-hits.js';
 import { sessionOver } from '../../src/store/mssql/session.js';
 import { troubledInView } from '../../src/store/run-log-view.js';
 import { troubledInLog } from '../../src/store/troubled-runs.js';
 
-export const sampleOf = (columns) =>
-  Object.fromEntries(Object.entries(columns).map(([name, type]) => [name, type.endsWith('int') ? 1 : 'a']));
-
 const IDS = [1, 2];
 const TIME = '2027-01-01T00:00:00.000';
-const EXPECTED = { accounts: ['SYS', 'MG'], defaultAccount: 'SYS', now: 1 };
-const CHANGE = { record: sampleOf(RECORD_COLUMNS), events: [sampleOf(EVENT_COLUMNS)] };
+const { syntax } = sessionOver();
+const OUT_OF_STEP = conditions.outOfStep(syntax, 'SYS', 1);
+const LINE = { account: 'SYS', state: 'F', now: 1, limit: 5 };
 const TABLES = ['_send', 'outbox_archive'];
 const CONDITIONS = [
   hits.dead(),
@@ -25,79 +27,138 @@ const CONDITIONS = [
 ];
 const TROUBLED = [
   troubledInLog({ failedSince: 1, hungBefore: 1 }),
-  troubledInView({ engine: 'mssql', own: sessionOver() }, '[dbo].[runs]', { failedSince: TIME, hungBefore: TIME }),
+  troubledInView({ engine: 'mssql', internal: sessionOver() }, '[dbo].[runs]', { failedSince: TIME, hungBefore: TIME }),
 ];
 const FILTERS = [
   {},
-  { id: 1, refno: 1n, refnoGroup: 1n, refnoTemplate: 1n, prx: 'a', login: 'a' },
+  { id: 1, refno: 1n, refnoGroup: 1n, refnoTemplate: 1n, prx: 'a', login: 'a', address: 'a' },
   { states: ['N', 'D'], since: TIME, until: TIME, firma: ['a'], account: { code: 'SYS', isDefault: true } },
-  { states: ['Y'], recipient: 'a@b', lastError: 'a', acknowledged: false, troubled: true, unexpiredAt: 1, origin: 'a' },
+  {
+    states: ['Y'],
+    recipient: 'a@b',
+    lastError: 'a',
+    acknowledged: false,
+    troubled: true,
+    unexpiredAt: 1,
+    origin: 'a',
+    orDiverted: true,
+    confirmed: true,
+  },
 ];
 
 /** Exports that send nothing to the database. */
 export const NOT_QUERIES = [
   ...['dead', 'stale', 'orphanLock', 'repeating', 'waiting', 'refused'],
-  ...['asText', 'selectRow', 'namesOf', 'chunks', 'inChunks', 'kyselyOver', 'newAccountState', 'TaskRows'],
+  ...['asText', 'kiedyOf', 'selectRow', 'selectRecord', 'namesOf', 'columnOf', 'companyOf', 'statesOf', 'kyselyOver'],
+  ...['chunks', 'padded', 'inLists', 'readInLists', 'TaskRows', 'Batch', 'Conflict', 'NewId', 'retryingConflicts'],
   ...['troubledIn', 'troubledInLog', 'troubledInView'],
   ...['openStore', 'migrationScripts', 'pendingScripts', 'requireSchema'],
 ];
+
+const RECORD = newRecord({ id: 1, kiedy: '', marks: '', account: 'SYS', domain: '', messageId: '<0.a@a>' }, 1);
+const CHANGES = [
+  { record: RECORD, events: [], replaces: RECORD, addresses: ['a'] },
+  amend(unchanged(RECORD), { state: 'R' }, 2),
+  amend(unchanged(RECORD), { writeBackPending: 1 }, 2, { event: 'sent' }),
+];
+const ENTRY = {
+  row: {},
+  record: RECORD,
+  addresses: ['a'],
+  files: [newFile('attachment', Buffer.from('a'))],
+  texts: [],
+};
+const update = (table, keys, fields) => ({ kind: 'update', table, keys, fields, rows: [{}] });
+
+/** The services that put steps of their own into a batch, each in one request and in many. */
+export const BATCHES = [1, 1000].flatMap((count) => [
+  (batch) => addMessages(batch, Array(count).fill(ENTRY)),
+  (batch) => saveChanges(batch, Array(count).fill(CHANGES).flat()),
+  (batch) => batch.add({ kind: 'check rows', rows: Array(count).fill({}) }),
+  (batch) => batch.add(update('outbox_event', ['sendId', 'seq'], ['data'])),
+  (batch) => batch.add(update('outbox_key', ['keyHash'], ['company'])),
+]);
 
 export const CALLS = {
   insertAlert: [[{}, 1]],
   readAlert: [[1]],
   readOldestAlerts: [[]],
   countFailingAlerts: [[]],
+  reserveAlert: [[{ id: 1, dueAt: 1 }, 2]],
   postponeAlert: [[{ id: 1, dueAt: 1, failures: 1 }]],
   deleteAlert: [[1]],
 
   idsOlderThan: TABLES.map((table) => [table, TIME]),
   nextId: TABLES.map((table) => [table, 1]),
-  moveToArchive: [[TIME, 1, 2]],
+  moveToArchive: [[IDS, conditions.isArchivable(syntax, '_send', TIME)]],
   purgeBodies: [[TIME, 1, 2]],
 
   highestId: [[]],
-  scanRange: [[EXPECTED, 0, 1]],
-  scanWaiting: [[EXPECTED, 0, 1]],
-  scanOpen: [[EXPECTED, 0, 1]],
-  scanOwed: [[0, 1]],
-  unfinishedIds: [[0, 1]],
+  scanRange: [
+    OUT_OF_STEP,
+    conditions.UNFINISHED,
+    conditions.NEWLY_WAITING,
+    conditions.isArchivable(syntax, 's', TIME),
+  ].map((condition) => [condition, 0, 1]),
+  scanWaiting: [[OUT_OF_STEP, 0, 1]],
+  scanNewestWaiting: [[conditions.NOT_PICKED_UP, 1]],
+  scanRecords: [
+    ['open', OUT_OF_STEP, 0, 1],
+    ['write-back pending', conditions.ANY, 0, 1],
+    ['all', conditions.ROW_IS_MISSING, 0, 1],
+  ],
+  findEveryRow: [[conditions.UNFINISHED_BY_INDEX, 0, 1]],
 
   readDepths: [[]],
   countSent: [[['SYS'], 0, 1]],
-  countDeadByAccount: [[0, 1]],
+  countOpenDeaths: [['SYS', 1]],
+  countDoubted: [['SYS', 1, 1]],
   countDeadByHour: [[0, 1]],
   readCauses: [[5]],
 
+  readHistory: [[IDS]],
+  readFeedEnd: [[]],
+  countDeaths: [[0, 1, 0]],
+  withEventsAfter: [[IDS, 1]],
+
   readKeys: [[['a']]],
-  insertKeys: [[[{ keyHash: 'a', bodyHash: 'a', sendId: 1, answer: null }]]],
+  readKeysOf: [[IDS]],
+  insertKeys: [[[{ keyHash: 'a', sendId: 1 }]]],
 
   countHits: CONDITIONS.map((condition) => [condition]),
   firstHits: CONDITIONS.map((condition) => [condition, 5]),
   digestHits: CONDITIONS.map((condition) => [condition]),
 
   readMeta: [['owner']],
-  writeMeta: [['owner', 'a']],
-  readPlace: [[]],
+  writeMeta: [
+    ['owner', 'a'],
+    ['owner', 'a', { value: 'b' }],
+  ],
 
-  insertParts: [[[{ sendId: 1, seq: 0, kind: 'a', content: null }]]],
   readParts: [[IDS], [IDS, { kinds: ['a'] }]],
+  readPartKinds: [[IDS]],
   deleteParts: [[IDS, ['a']]],
   storeBlobs: [[new Map([['new', Buffer.from('a')]])]],
   readBlob: [['a']],
-  deleteUnusedBlobs: [['', 5]],
+  findUnusedBlobs: [['', 5]],
+  deleteUnusedBlobs: [[['a']]],
 
-  readDue: [[{ ...EXPECTED, limit: 5 }], [{ ...EXPECTED, limit: 5, leastTriedFirst: true }]],
-  hasDue: [['SYS', 1]],
-  takeLease: [[IDS, 'a', 1]],
-  readExpiredLeases: [[1]],
-  releaseLeases: [[['a']]],
+  readDue: [
+    [LINE],
+    [{ ...LINE, leastTriedFirst: true, exceptDomains: ['a'], exceptFailedOn: 'a' }],
+    [{ ...LINE, newestOfPriority: 1, onlyDomain: 'a', onlyFailedOn: 'a' }],
+  ],
+  readUndecided: [['SYS', 1, 5]],
+  readLeasesOutside: [[1, 2]],
+  readLeased: [[['a']]],
 
   readRecords: [[IDS]],
-  forget: [[IDS]],
-  saveChanges: [[[CHANGE, { ...CHANGE, isNew: true }]]],
-  readHistory: [[1]],
+  readRecordsAfter: [[1, 5]],
+  countRecordsAfter: [[1]],
+  deleteMessages: [[IDS]],
+  readIndexedAddresses: [[IDS]],
 
-  insertResult: [[{ code: 'a', checkedAt: 1 }]],
+  insertResult: [[{ code: 'a', checkedAt: 1 }, new NewId()]],
   setHandedOver: [[1, true]],
   listResults: [['a', 9, 5]],
   readLastNotice: [['a']],
@@ -109,7 +170,10 @@ export const CALLS = {
   readLastViewStart: [['[dbo].[runs]', 'a']],
 
   insertRun: [[{ source: 'a', method: 'a', startedAt: 1 }]],
-  endRun: [[1, { endedAt: 1, status: 'OK', error: null }]],
+  endRun: [null, 1].map((endedAt) => [
+    { id: 1, endedAt },
+    { endedAt: 1, status: 'OK', error: null },
+  ]),
   readRun: [[1]],
   listRuns: [{}, { method: 'a', source: 'a', status: 'NG' }].map((filter) => [filter, 9, 5]),
   readOwnOpenRuns: [[]],
@@ -118,20 +182,23 @@ export const CALLS = {
 
   readSchedules: [[], ['rule']],
   readSchedule: [['rule', 'a']],
+  guardSchedules: [[]],
   deleteSchedule: [['rule', 'a']],
-  saveSchedule: [[{ kind: 'rule', name: 'a', cron: 'a' }]],
-  disableSchedules: [[]],
+  insertSchedule: [[{ kind: 'rule', name: 'a', cron: 'a' }]],
+  updateSchedule: [[{ kind: 'rule', name: 'a' }, { enabled: 0 }]],
 
   findMessages: FILTERS.flatMap((filter) => ['whole', 'start', 'none'].map((body) => [filter, { limit: 5, body }])),
   countMessages: FILTERS.map((filter) => [filter, 1]),
   countMatching: FILTERS.map((filter) => [filter]),
 
   readSendRows: ['whole', 'start', 'none'].map((body) => [IDS, body]),
+  readEveryRow: TABLES.map((table) => [table, IDS]),
   confirmDeleted: [[IDS]],
   correctSendRows: [[IDS, { EMAIL: 'a', KONTO_MAIL: 'a' }]],
 
+  readAccounts: [[['SYS', "O'@1"]]],
   readAccountStates: [[]],
-  saveAccountState: [['SYS', {}]],
+  saveAccount: [undefined, 1].map((version) => ['SYS', {}, version]),
 
   countByAch: [[]],
   oldestWaiting: [[]],
@@ -146,8 +213,8 @@ export const CALLS = {
   deleteUser: [['a']],
   saveUser: [[{ login: 'a', name: 'a', email: 'a' }]],
 
-  reportAlive: [[{ id: 'a', host: 'a', sends: 1, seenAt: 1 }]],
-  readWorkers: [[1]],
+  reportAlive: [[{ id: 'a', host: 'a', sends: 1, seenAt: 1, report: {} }]],
+  readWorkers: [[1, 1]],
   removeWorker: [['a']],
   trimWorkers: [[1]],
 };

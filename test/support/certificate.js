@@ -1,11 +1,13 @@
 import { generate } from 'selfsigned';
 
-/** A certificate for loopback that is its own authority. */
-export async function makeCertificate() {
-  const altNames = [
-    { type: 2, value: 'localhost' },
-    { type: 7, ip: '127.0.0.1' },
-  ];
+/** A certificate that is its own authority: for loopback, or for the name given. */
+export async function makeCertificate(name) {
+  const altNames = name
+    ? [{ type: 2, value: name }]
+    : [
+        { type: 2, value: 'localhost' },
+        { type: 7, ip: '127.0.0.1' },
+      ];
   const extensions = [
     { name: 'basicConstraints', cA: true },
     { name: 'subjectAltName', altNames },

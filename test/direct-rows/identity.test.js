@@ -1,0 +1,129 @@
+import { describe, expect, test } from 'vitest';
+import { sync } from '../../src/services/erp-table/sync.js';
+import { trimOldData } from '../../src/services/operations/housekeeping.js';
+import { ENGINES } from '../support/database.js';
+import { countRows, insertRow, sharedSetUp, truncate, updateRow } from '../support/erp.js';
+import { refusingGone } from '../support/smtp-server.js';
+import { runOnce, startWebhook } from '../support/watching.js';
+
+const INVOICE = [{ filename: 'invoice.pdf', content: btoa('private') }];
+const AGAIN = `ACH = '0', KIEDY = '2030-01-02T03:04:05'`;
+const TRACES = ['outbox_message', 'outbox_event', 'outbox_part', 'outbox_key', 'outbox_recipient', 'outbox_blob'];
+
+describe.each(ENGINES)('a row that is edited, replaced or deleted (%s)', (engine) => {
+  const setUp = sharedSetUp(engine);
+
+  async function sentOnce(message, options) {
+    const world = await setUp({ start: false, ...options });
+    const pass = () => world.app.work.once(Date.now());
+    const id = await world.api.enqueue(message);
+    await pass();
+    return { ...world, pass, id };
+  }
+
+  test.each([
+    ['its address, under its reference', 7, `EMAIL = 'right@example.test'`],
+    ['its subject, under its reference', 7, `SUBJECT = 'Corrected'`],
+    ['nothing else', 0, `MPK = 'x'`],
+  ])('goes again with its invoice when KIEDY changes with %s', async (_, refno, edit) => {
+    const { api, database, smtp, pass, id } = await sentOnce({ attachments: INVOICE, refno });
+    await updateRow(database, id, `${AGAIN}, ${edit}`);
+    await pass();
+    expect((await smtp.parsed(1)).attachments).toHaveLength(1);
+    const deliveries = (await api.message(id)).history.filter(({ event }) => event === 'sent');
+    expect(deliveries.map(({ messageId, recipients }) => [messageId, recipients])).toEqual(
+      await Promise.all(smtp.messages.map(async ({ to }, index) => [(await smtp.parsed(index)).messageId, to])),
+    );
+  });
+
+  test.each([
+    ['its address', `EMAIL = 'right@example.test'`],
+    ['its address and all its text', `EMAIL = 'right@example.test', SUBJECT = 'New', MAIL_CONTENT = 'New'`],
+  ])('is held when it has no reference and KIEDY changes with %s, until it is requeued by its id', async (_, edit) => {
+    const { api, database, smtp, pass, id } = await sentOnce({ attachments: INVOICE });
+    await updateRow(database, id, `${AGAIN}, ${edit}`);
+    await pass();
+    expect(await api.ok(api.post('/v1/messages/requeue', { filter: { state: 'H' } }))).toEqual({ count: 0 });
+    for (const ach of ['X', '0']) await updateRow(database, id, `ACH = '${ach}'`).then(pass);
+    expect(await api.message(id)).toMatchObject({
+      state: 'H',
+      lastError: expect.stringContaining('new row under an old id'),
+    });
+    expect(smtp.messages).toHaveLength(1);
+
+    await api.ok(api.post(`/v1/messages/${id}/requeue`));
+    await pass();
+    expect([smtp.messages[1].to, (await smtp.parsed(1)).attachments.length]).toEqual([['right@example.test'], 1]);
+    for (const address of ['A@example.test', 'right@example.test'])
+      expect((await api.read(`/v1/messages?address=${address}`)).items).toMatchObject([{ id }]);
+  });
+
+  test('without attachments, such an edit is sent at once and keeps its history', async () => {
+    const { api, database, pass, id } = await sentOnce();
+    await updateRow(database, id, `${AGAIN}, EMAIL = 'right@example.test'`);
+    await pass();
+    expect((await api.message(id)).history.map(({ event }) => event)).toEqual(['sent', 'requeued', 'sent']);
+  });
+
+  test.each([
+    [0, 0, 'H'],
+    [7, 8, 'Y'],
+    [7, 0, 'Y'],
+  ])("a new row with the old one's text never gets its invoice (REFNO %i, then %i)", async (refno, REFNO, state) => {
+    const { api, database, smtp, pass, id } = await sentOnce({ attachments: INVOICE, refno });
+    await truncate(database);
+    expect(await insertRow(database, { EMAIL: 'stranger@example.test', REFNO })).toBe(id);
+    await pass();
+    expect((await api.message(id)).state).toBe(state);
+    expect(smtp.messages.slice(1).filter(({ raw }) => raw.includes('invoice.pdf'))).toEqual([]);
+  });
+
+  test('a deleted row leaves nothing behind, and an archived one keeps all', async () => {
+    const world = await sentOnce({
+      attachments: [{ filename: 'old.pdf', content: btoa('old') }],
+      idempotencyKey: 'old',
+    });
+    const { api, database, pass } = world;
+    await database.query(`update _send set KIEDY = '2020-01-02T03:04:05'`);
+    await runOnce(world, 'archive', { task: 'archive', params: { olderThanDays: 1 } });
+    const counts = () => Promise.all(TRACES.map((table) => countRows(database, table)));
+    expect(await counts()).toEqual([1, 1, 1, 1, 1, 1]);
+    await api.enqueue({ attachments: INVOICE, idempotencyKey: 'new' });
+    await api.enqueue({ sendAt: '2099-01-01T00:00:00Z' });
+    await pass();
+    await database.query('delete from _send');
+    await pass();
+    expect(await counts()).toEqual([1, 1, 1, 1, 1, 1]);
+    expect((await api.message(world.id)).attachments).toHaveLength(1);
+  });
+
+  test('a deleted dead letter stays until the webhook has been told of it', async () => {
+    const webhook = await startWebhook();
+    const { api, core, app, database } = await setUp({
+      start: false,
+      smtp: { script: refusingGone },
+      config: { alerts: { webhook: webhook.url } },
+    });
+    await api.reaches(await api.enqueue({ to: 'gone@example.test' }), 'D');
+    await database.query('delete from _send');
+    await sync(core, [1], Date.now());
+    await trimOldData(core, Date.now(), { atOnce: true });
+    expect(await countRows(database, 'outbox_message')).toBe(1);
+    await app.work.once(Date.now());
+    expect([webhook.events('dead_letters').length, await countRows(database, 'outbox_message')]).toEqual([1, 0]);
+  });
+
+  test("a batch's key outlives one of its rows, and a repeat sends nothing again", async () => {
+    const { api, app, database, smtp } = await setUp({ start: false });
+    const messages = [{ to: 'a@example.test' }, { to: 'b@example.test' }];
+    const post = () =>
+      api.post('/v1/messages/batch', { defaults: { text: 'Body' }, messages }).set('idempotency-key', 'k');
+    await api.ok(post(), 202);
+    await app.work.once(Date.now());
+    await database.query('delete from _send where ID_SEND = 1');
+    await app.work.once(Date.now());
+    expect((await post()).body.results).toMatchObject([{ error: { status: 410 } }, { id: 2 }]);
+    await app.work.once(Date.now());
+    expect(smtp.messages).toHaveLength(2);
+  });
+});
