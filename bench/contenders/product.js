@@ -25,11 +25,11 @@ function directRows(folder, messages) {
   return inBatches(messages).map((rows) => () => write.immediate(rows));
 }
 
-export async function startProduct(sink, { onBullmq, nodeFlags, folder = tempFolder(), connections, env, preload }) {
+export async function startProduct(sink, { onBullmq, nodeFlags, folder = tempFolder(), connections, env }) {
   const redis = onBullmq && (await (await owned(prepareRedis())).start());
   const port = await freePort();
-  const flags = preload ? [...nodeFlags, `--import=${preload}`] : nodeFlags;
-  const program = await startProgram(process.execPath, [...flags, join(ROOT, 'dist/main.js'), 'serve'], {
+
+  const program = await startProgram(process.execPath, [...nodeFlags, join(ROOT, 'dist/main.js'), 'serve'], {
     port,
     env: {
       ...productEnv(sink, folder, connections),

@@ -21,7 +21,7 @@ GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_alert TO outbox_service;
 GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_event TO outbox_service;
 GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_key TO outbox_service;
 GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_message TO outbox_service;
-GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_meta TO outbox_service;
+GRANT SELECT, INSERT, DELETE ON dbo.outbox_meta TO outbox_service;
 GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_result TO outbox_service;
 GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_run TO outbox_service;
 GRANT SELECT, INSERT, UPDATE, DELETE ON dbo.outbox_schedule TO outbox_service;

@@ -30,9 +30,12 @@ export async function readWorkers({ db }: Session, now: number, within: number):
     .selectFrom('outbox_worker')
     .selectAll()
     .where('seenAt', '>', now - within)
-    .where('seenAt', '<=', now + CLOCK_SKEW)
     .execute();
-  return rows.flatMap(({ report, ...worker }) => (report ? [{ ...worker, report: JSON.parse(report) }] : []));
+  // After a slow request, `now` is old, and a fresh report must not be taken for one from the future.
+  const latest = Math.max(now, Date.now()) + CLOCK_SKEW;
+  return rows.flatMap(({ report, ...worker }) =>
+    report && worker.seenAt <= latest ? [{ ...worker, report: JSON.parse(report) }] : [],
+  );
 }
 
 export function trimWorkers(batch: Batch, seenBefore: number): void {

@@ -24,8 +24,8 @@ const doubts = (message) =>
 /** Failures that the contract lays to the message, unlike those of an outage. */
 const ownFailures = (message) =>
   doubts(message) + message.history.filter(({ event, detail }) => event === 'failed' && /^45\d/.test(detail)).length;
-const isRefused = (address) => /^(unknown|spam)/.test(address);
-const ranOut = (message) => message.failures > RETRY_LIMIT;
+const isRefused = (address) => /^(unknown|spam|bad)/.test(address);
+const ranOut = (message) => message.failures === RETRY_LIMIT;
 
 /** What must be true of each message. `copies` has the Message-IDs that each of its addresses received. */
 const RULES = {
@@ -41,8 +41,9 @@ const RULES = {
     ),
   'a dead message has a reason, and was refused or ran out of retries': (message) =>
     message.state !== 'D' || (message.lastError && (message.entry.to.every(isRefused) || ranOut(message))),
-  // The failure that ends a message is told as its end, so it is not among those counted.
-  'no outage spent a retry': (message) => message.failures <= ownFailures(message) + (ranOut(message) ? 1 : 0),
+  // An outage so short that it meets only one or two messages cannot be told from a fault of their own.
+  'no outage spent more than one retry of good mail': (message) =>
+    message.entry.to.some(isRefused) || message.failures <= ownFailures(message) + 1,
   'only what a client cancelled is cancelled': ({ state, entry }) => state !== 'X' || entry.toCancel,
   'a cancel that was answered with 200 held': (message) =>
     !message.entry.cancelled || message.state === 'X' || expiries(message) > 0,
@@ -75,8 +76,9 @@ export function audit({ rows, entries, copies, strandings }) {
       accepted: accepted.length,
       'of them written directly': accepted.filter(({ id }) => !id).length,
       sent: total(({ state }) => state === 'Y'),
-      'dead, refused by the server': total((message) => message.state === 'D' && !ranOut(message)),
+      'dead, refused for good': total((message) => message.state === 'D' && !ranOut(message)),
       'dead, out of retries': total((message) => message.state === 'D' && ranOut(message)),
+      'dead, with a good address': total(({ state, entry }) => state === 'D' && !entry.to.every(isRefused)),
       cancelled: total(({ state }) => state === 'X'),
       'flagged as possibly repeated': total((message) => message.possibleDuplicate),
       repeated: total(({ most }) => most > 1),

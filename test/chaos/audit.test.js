@@ -34,7 +34,7 @@ test.each([
   ['a message left waiting', { row: { state: 'F' } }, /sent, dead or cancelled/],
   ['a sent message that never arrived', { copies: [] }, /reached everyone/],
   ['a death for no cause', { row: { state: 'D', ach: '0', lastError: '421' }, copies: [] }, /has a reason/],
-  ['a retry spent on an outage', { row: { failures: 1, history: [{ event: 'failed', detail: '421' }] } }, /no outage/],
+  ['retries spent on an outage', { row: { failures: 2, history: [{ event: 'failed', detail: '421' }] } }, /no outage/],
   ['a cancel that nobody asked for', { row: { state: 'X', ach: 'X' }, copies: [] }, /only what a client/],
   ['a copy after a cancel', { entry: { toCancel: true, cancelled: true } }, /answered with 200/],
   ['a stale ACH', { row: { ach: '0' } }, /ACH/],

@@ -77,7 +77,7 @@ const HOLD_UPS = {
       world,
       random,
       random.between(5500, 7000),
-      world.cluster.relay && `exec sp_getapplock @Resource = 'outbox_state', @LockMode = 'Exclusive'`,
+      world.cluster.relay && 'update outbox_account set version = version',
     ),
   'lock the waiting rows': (world, random) =>
     erpTransaction(world, random, random.between(500, 2000), `update _send set MPK = 'edited' where ACH = '0'`),
@@ -100,6 +100,9 @@ const REDIS = {
 const SMTP = {
   'smtp: refuse the sender': outage(at('mail', '421 4.3.2 Closing down')),
   'smtp: put off every message': outage(at('message', '451 4.3.0 Try again later')),
+  'smtp: block the mailbox': outage(at('message', '550 5.1.8 Access denied, bad outbound sender')),
+  'smtp: refuse all with an unknown reply': outage(at('rcpt', '554 Sending paused')),
+  'smtp: quota spent': outage(at('message', '554 5.2.0 SubmissionQuotaExceededException')),
   'smtp: stall': outage((step) => (['rcpt', 'message'].includes(step) ? stall() : undefined)),
   'smtp: keep messages with no reply': outage((step, to) =>
     step === 'message' && !to[0].startsWith('spam') ? KEEP_AND_DROP : undefined,

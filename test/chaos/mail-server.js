@@ -14,8 +14,8 @@ const MISHAPS = [
 ];
 
 /**
- * A mail server that notes the Message-ID of every copy for each address. An address says by its first word how it
- * is treated. While `outage` is set, it answers first. Until `slowUntil`, the reply to a message is held back.
+ * A mail server that notes the Message-ID of every copy for each address. An address says by its first word, or
+ * its domain, how it is treated. While `outage` is set, it answers first. Until `slowUntil`, the reply to a message is held back.
  */
 export async function startMailServer(random, count) {
   const copies = new Map();
@@ -23,6 +23,7 @@ export async function startMailServer(random, count) {
 
   function recipient(address) {
     if (address.startsWith('unknown')) return '550 5.1.1 No such user';
+    if (address.endsWith('@bad.test')) return '450 4.1.2 Domain not found';
     if (!address.startsWith('grey') || greylisted.has(address)) return undefined;
     greylisted.add(address);
     return '450 4.2.0 Greylisted';

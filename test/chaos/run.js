@@ -35,14 +35,26 @@ function readOptions() {
   return { seed, engine, short, messages, seconds: Math.max(messages / PACE[engine], SHORT.seconds) };
 }
 
+/** A bad message dies only while other mail goes, so a little good mail keeps coming. */
+async function addGoodMail(database, ledger) {
+  const [{ failing }] = await database.query(`select count(*) as failing from outbox_message where state = 'F'`);
+  if (!failing) return;
+  const entry = ledger.add({ chance: () => false });
+  await database.query(
+    `insert into _send (REFNO, EMAIL, SUBJECT, MAIL_CONTENT) values (${entry.refno}, '${entry.to[0]}', 'Last', 'Body')`,
+  );
+  entry.accepted = true;
+}
+
 /** Waits for as long as the unfinished messages get fewer. The audit names any that are left. */
-async function drain(database) {
+async function drain(database, ledger) {
   let fewest = Infinity;
   for (let progressAt = Date.now(); fewest && Date.now() - progressAt < STALLED_AFTER; await sleep(500)) {
     const [{ unfinished }] = await database.query(`
       select count(*) as unfinished from _send as s left join outbox_message as m on m.id = s.ID_SEND
       where m.id is null or m.state not in ('Y', 'D', 'X') or (m.owed = 1 and m.ach <> 'X')`);
     if (unfinished < fewest) [fewest, progressAt] = [unfinished, Date.now()];
+    await addGoodMail(database, ledger);
   }
 }
 
@@ -89,7 +101,7 @@ try {
   const hasHadEnough = () => isOver || Date.now() - startedAt > 2 * options.seconds * 1000;
   const results = await Promise.allSettled([traffic, ...injectFaults(world, randomFor, hasHadEnough)]);
   const calmAt = Date.now();
-  await drain(cluster.database);
+  await drain(cluster.database, ledger);
   clearInterval(progress);
   const seconds = (from, to) => Math.round((to - from) / 1000);
   console.log(`Faults for ${seconds(startedAt, calmAt)} s, then ${seconds(calmAt, Date.now())} s to finish`);

@@ -12,6 +12,7 @@ const KINDS = [
   [0.02, ['ok', 'unknown']],
   [0.01, ['unknown']],
   [0.01, ['spam']],
+  [0.01, ['bad']],
 ];
 
 /** Everything that was asked of the service and what it answered, by REFNO. */
@@ -23,7 +24,7 @@ export class Ledger {
   add(random) {
     const refno = this.entries.size + 1;
     const [, words = ['ok']] = KINDS.find(([share]) => random.chance(share)) ?? [];
-    const entry = { refno, to: words.map((word) => `${word}.${refno}@example.test`) };
+    const entry = { refno, to: words.map((word) => `${word}.${refno}@${word === 'bad' ? 'bad' : 'example'}.test`) };
     this.entries.set(refno, entry);
     return entry;
   }

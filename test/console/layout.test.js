@@ -51,7 +51,7 @@ inBrowser('every page', () => {
       runs: ['/runs', 'stock-count'],
       templates: ['/templates', 'Invoice'],
       template: ['/templates/10', 'Remote images'],
-      'dead-letters': ['/dead-letters', 'Domain not found'],
+      'dead-letters': ['/dead-letters', 'The mailbox has moved'],
     };
     for (const [name, [place, text]] of Object.entries(pages)) {
       await visit(place);

@@ -122,3 +122,13 @@ test('a background pass that keeps throwing', async () => {
   await database.query('alter table outbox_run rename column worker to other');
   await failsWith(/pass "abandoned runs" has been failing/);
 });
+
+test('a claim that keeps failing', async () => {
+  const { api, database } = await watched('sqlite');
+  await database.query(`create trigger veto before update on outbox_message begin select raise(abort, 'No'); end`);
+  const id = await api.enqueue();
+  await expect.poll(async () => (await api.health()).checks.sender.problems.join(), SOON).toMatch(/sending on SYS/);
+  await database.query('drop trigger veto');
+  await api.reaches(id, 'Y');
+  await expect.poll(async () => (await api.get('/health')).status, SOON).toBe(200);
+});

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { prepare } from '../support/harness.js';
+import { countSenders } from '../../src/services/presence.js';
+import { prepare, setUp } from '../support/harness.js';
 import { until } from '../support/net.js';
 import { at } from '../support/smtp-server.js';
 
@@ -32,4 +33,9 @@ test('after the clock is set back, health goes on and sees that the worker has g
   await expect
     .poll(api.health)
     .toMatchObject({ status: 'fail', checks: { sender: { workers: 0 }, database: { status: 'pass' } } });
+});
+
+test('a report made while a slow request waited is not taken for one from the future', async () => {
+  const { app } = await setUp('sqlite');
+  expect(await countSenders(app.core.store.internal, Date.now() - 10_000)).toBe(1);
 });

@@ -18,6 +18,8 @@ const GATHER = 1;
 /** How long a drain that has run dry waits for more mail, so that steady mail does not need a job for each message. */
 const LINGER = 10;
 const RETRY_ROUND_AFTER = 500;
+/** Failures this close together are one series, although a round that claims nothing may succeed between them. */
+const SERIES_GAP = 5000;
 
 export interface Tally {
   sent: number;
@@ -38,8 +40,7 @@ interface Finished {
 export class Lane {
   readonly tally: Tally = { sent: 0, failed: 0 };
   isStopping = false;
-  /** Why rounds are failing, and since when on the monotonic clock. */
-  failing?: { reason: string; since: number };
+
   /** The result of the last round. */
   latest?: RoundResult;
   private readonly idle: IdleConnections;
@@ -51,7 +52,8 @@ export class Lane {
   private told: Tally = { sent: 0, failed: 0 };
   private rounds = 0;
   private wanted = false;
-
+  private failures?: { reason: string; since: number; lastAt: number };
+  private lastRoundFailed = false;
   private gaveUp = false;
   private hasClaimed = false;
   private loop?: Promise<void>;
@@ -69,6 +71,14 @@ export class Lane {
 
   get isBusy(): boolean {
     return Boolean(this.loop || this.underWay.size || this.idle.closing);
+  }
+
+  /** Why rounds are failing, and since when on the monotonic clock. */
+  get failing(): { reason: string; since: number } | undefined {
+    const { failures } = this;
+    return failures && (this.lastRoundFailed || performance.now() - failures.lastAt < SERIES_GAP)
+      ? failures
+      : undefined;
   }
 
   get isDraining(): boolean {
@@ -127,12 +137,14 @@ export class Lane {
       this.wanted = false;
       try {
         await this.round();
-        this.failing = undefined;
+        this.lastRoundFailed = false;
       } catch (error) {
         const reason = reasonOf(error);
         if (reason !== this.failing?.reason)
           this.core.log.error({ account: this.account.code, reason }, 'Cannot record or claim; results are kept');
-        this.failing = { reason, since: this.failing?.since ?? performance.now() };
+        const lastAt = performance.now();
+        this.failures = { reason, since: this.failing?.since ?? lastAt, lastAt };
+        this.lastRoundFailed = true;
         this.draining?.fail(error);
         this.wanted = true;
         await sleep(RETRY_ROUND_AFTER);
@@ -179,7 +191,9 @@ export class Lane {
       triesAtOnce: !this.hasClaimed,
     };
     const { zone } = await circumstancesOf(core, Date.now());
-    const result = await changeDespiteBlockedRows(core, (batch, mayWriteBack) => {
+    let obstacle: unknown;
+    const result = await changeDespiteBlockedRows(core, (batch, mayWriteBack, error) => {
+      obstacle = error;
       // A conflict wrote nothing. After any other failure the commit is in doubt, and the next round gives its claims back.
       const abandoned = (batch.isRetry ? this.abandoned.slice(0, -1) : this.abandoned).slice(-100);
       const lease = `${core.id}.${account.code}.${++this.rounds}`;
@@ -198,6 +212,9 @@ export class Lane {
     for (const { connection } of finished) idle.giveBack(connection);
     this.act(result);
     if (!mayClaim && finished.length && !this.isStopping) core.wake(account.code);
+    // With no result to write back, it was the claim that failed, and no mail can leave.
+    if (obstacle && !finished.length) throw obstacle;
+    if (mayClaim && !obstacle) this.failures = undefined;
   }
 
   private act(result: RoundResult): void {
@@ -263,7 +280,8 @@ export class Lane {
     if (this.latest?.isRegistered || this.idle.count) this.requestRound();
     while (this.underWay.size) await sleep(10);
     const giveUpAt = performance.now() + patience;
-    while (this.isBusy && (!this.failing || (this.finished.length && performance.now() < giveUpAt))) await sleep(10);
+    while (this.isBusy && (!this.lastRoundFailed || (this.finished.length && performance.now() < giveUpAt)))
+      await sleep(10);
     this.gaveUp = true;
     this.draining?.end();
     await this.idle.closeAll();

@@ -25,12 +25,12 @@ export function saveChanges(batch: Batch, changes: Change[], { mayWriteBack = tr
 /** Makes a change with its write-backs, and again without them if `_send` is locked or its trigger fails. */
 export async function changeDespiteBlockedRows<T>(
   { store, log }: Needs<'store' | 'log'>,
-  decide: (batch: Batch, mayWriteBack: boolean) => Promise<T>,
+  decide: (batch: Batch, mayWriteBack: boolean, obstacle?: unknown) => Promise<T>,
 ): Promise<T> {
   try {
     return await store.change((batch) => decide(batch, true));
   } catch (error) {
-    const result = await store.change((batch) => decide(batch, false));
+    const result = await store.change((batch) => decide(batch, false, error));
     log.warn({ reason: reasonOf(error) }, 'Could not use _send just now; ACH and REPEAT will follow');
     return result;
   }

@@ -3,8 +3,12 @@ import { reasonOf, StoreUnavailable } from '../../errors.js';
 import { type Execute, kyselyOver } from '../kysely.js';
 import type { Session, Syntax } from '../store.js';
 
+/** Bytes that are no text would not come back as they were read, and the row could then never be found again. */
+export const timeTextOf = (column: string): string =>
+  `iif(typeof(${column}) = 'blob', hex(${column}), cast(${column} as text))`;
+
 const syntax: Syntax = {
-  timeText: (column) => sql`cast(${sql.ref(column)} as text)`,
+  timeText: (column) => sql.raw(timeTextOf(column)),
   timeValue: (iso) => sql`${iso.replace('T', ' ')}`,
   text: (column) => `cast(${column} as text)`,
   integer: (column) => `cast(${column} as int)`,

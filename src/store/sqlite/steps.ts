@@ -3,6 +3,7 @@ import type { MessageEvent, MessageRecord } from '../../domain/message.js';
 import { Conflict, type Insert, NewId, type NewMessageRows, type Step, type Update, type WriteBack } from '../batch.js';
 import { BULK_TABLES, type BulkTable, columnOf, namesOf, SEND_COLUMNS, TABLES_OF_A_MESSAGE } from '../columns.js';
 import type { SqliteConnection } from './connection.js';
+import { timeTextOf } from './session.js';
 
 const resolved = (value: unknown): unknown => (value instanceof NewId ? value.value : value);
 const valuesOf = (row: object, fields: string[]): unknown[] =>
@@ -21,6 +22,7 @@ const INSERTS = Object.fromEntries(
 
 const SEND_FIELDS = namesOf(SEND_COLUMNS);
 const INSERT_SEND = `insert into _send (ACH, REPEAT, KIEDY, ${SEND_FIELDS}) values ('0', 0, ?, ${placeholders(SEND_FIELDS)})`;
+const WRITE_BACK = `update _send set ACH = ?, REPEAT = ? where ID_SEND = ? and upper(coalesce(ACH, '')) = ? and coalesce(${timeTextOf('KIEDY')}, '') = ?`;
 const INSERT_EVENT = insertInto('outbox_event', ['feedPosition', ...INSERTS.outbox_event.fields]);
 
 function insert(connection: SqliteConnection, { table, rows }: Omit<Insert, 'kind'>): void {
@@ -62,12 +64,8 @@ function insertMessages(connection: SqliteConnection, messages: NewMessageRows[]
 /** The rows come first, so that each record is written once, with the result. */
 function writeRecords(connection: SqliteConnection, writes: (Insert | Update)[], writeBacks: WriteBack[]): void {
   const written = new Map<number, string>();
-  for (const { id, kiedy, seen, ach, attempts } of writeBacks) {
-    const statement = connection.prepare(
-      `update _send set ACH = ?, REPEAT = ? where ID_SEND = ? and upper(coalesce(ACH, '')) = ? and coalesce(cast(KIEDY as text), '') = ?`,
-    );
-    if (statement.run(ach, attempts, id, seen, kiedy).changes) written.set(id, ach);
-  }
+  for (const { id, kiedy, seen, ach, attempts } of writeBacks)
+    if (connection.prepare(WRITE_BACK).run(ach, attempts, id, seen, kiedy).changes) written.set(id, ach);
   for (const write of writes) {
     const rows = (write.rows as MessageRecord[]).map((record) =>
       written.has(record.id)

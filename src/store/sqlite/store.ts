@@ -88,7 +88,7 @@ export function openSqlite(dataDir: string): Store {
     gathering: () => internal.session,
     change: (decide) => writer.change(decide),
     messagesAtOnce: 500,
-    place: async () => ownPlace(),
+    place: () => watch.check().then(ownPlace),
     isSamePlace,
 
     async migrate(scripts) {
