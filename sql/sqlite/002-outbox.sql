@@ -91,3 +91,7 @@ ANALYZE sqlite_schema;
 INSERT INTO outbox_meta SELECT 'upgradedUpTo', 'start'
 WHERE EXISTS (SELECT 1 FROM outbox_message) OR EXISTS (SELECT 1 FROM outbox_account);
 UPDATE outbox_meta SET value = '2' WHERE name = 'schema';
+
+-- Ids near 2^53 cannot be told apart as JSON numbers, and every later row would get one.
+CREATE TRIGGER outbox_id_limit BEFORE INSERT ON _send WHEN abs(NEW.ID_SEND) > 999999999999999
+BEGIN SELECT raise(ABORT, 'ID_SEND may have at most 15 digits'); END;

@@ -89,8 +89,12 @@ export function observe(state: AccountState, send: Send, outcome: Outcome, now: 
 
   const gist = gistOf(failure.reply);
   // Only the very reply that was shown to be the message's own. Another one may be the start of an outage.
-  const isKnownAsOwn = doubtOf(record)?.own === gist;
-  if (!servedSomeone && !isKnownAsOwn) countAgainstAccount(state, record, failure, now);
+  const doubt = doubtOf(record);
+  const isKnownAsOwn = doubt?.own === gist;
+  const rests = isKnownAsOwn && failure.reply.startsWith('5');
+  // A refusal that comes again with no success in between may be everyone's by now.
+  const isStale = rests && (state.lastSentAt ?? 0) < doubt.at;
+  if (!servedSomeone && (!isKnownAsOwn || isStale)) countAgainstAccount(state, record, failure, now);
   const number = ++state.evidence.lastFailure;
   if (state.slowdown) excuseEarlierFailures(state);
   const ruling = { gist, number, workingTime: workingTime(state, now) };
@@ -102,7 +106,6 @@ export function observe(state: AccountState, send: Send, outcome: Outcome, now: 
   if (failure.about === 'quota') return { ...ruling, cost: 'nothing' };
   if (servedSomeone) return { ...ruling, cost: 'retry', isOwn: true };
   if (failure.about === 'mailbox' && !state.slowdown) return { ...ruling, cost: 'retry' };
-  const rests = isKnownAsOwn && failure.reply.startsWith('5');
   return { ...ruling, cost: state.slowdown && !rests ? 'nothing' : 'undecided', rests };
 }
 

@@ -1,14 +1,11 @@
 // A message's side of the evidence: what its doubtful failures have cost it, and when it is next tried.
 import { shorten } from '../text.js';
-import { HOUR } from '../time.js';
+
 import type { Evidence } from './account-state.js';
 import { amend, type Change, type MessageRecord, unchanged } from './message.js';
 import { recipientsOf } from './recipients.js';
 import { backoff, type RetryPolicy } from './retry.js';
 import { conclude, withoutLastRetry } from './transitions.js';
-
-/** Repeating a send that the server keeps refusing can get the whole account blocked. */
-const REST = HOUR;
 
 /** The doubtful failures of a message since it was queued or requeued. */
 export interface Doubt {
@@ -29,7 +26,7 @@ export interface Ruling extends Pick<Doubt, 'gist' | 'workingTime'> {
   cost: 'retry' | 'nothing' | 'undecided';
   number: number;
   isOwn?: boolean;
-  /** It is not tried again until other mail has gone, or an hour has passed. */
+  /** It waits for other mail to go, or as long as it may: repeating a refused send can get the whole account blocked. */
   rests?: boolean;
 }
 
@@ -60,8 +57,7 @@ export function afterDoubt(
   const elapsed = (earlier?.elapsed ?? 0) + Math.max(passed, 0);
   const doubt: Doubt = { count, at: now, workingTime, gist, elapsed, own: isOwn ? gist : earlier?.own };
   const failures = record.failures + (cost === 'retry' ? 1 : 0);
-  const wait =
-    cost === 'retry' ? backoff(retry, failures) : rests ? Math.max(REST, retry.cap) : unpaidWait(retry, count);
+  const wait = cost === 'retry' ? backoff(retry, failures) : unpaidWait(retry, rests ? Infinity : count);
   return {
     values: {
       failures,

@@ -5,6 +5,9 @@ import { backoff, type RetryPolicy } from './retry.js';
 /** The gap between a slowed account's tries doubles this often before it reaches `retry.base`. */
 const DOUBLINGS = 5;
 
+/** After this many final refusals in a row, the head of the line is probably all bad addresses. */
+const MANY_REFUSALS = 10;
+
 /** The time before which the account tries nothing. Nothing, if it is at full speed. */
 export function nextTryAt({ fault, slowdown }: AccountState, retry: RetryPolicy): number | undefined {
   if (fault) return fault.lastProbeAt + backoff(retry, fault.probes + 1);
@@ -47,7 +50,8 @@ export function preferencesForOneTry(state: AccountState): Preference[] {
  * What goes ahead of the usual order at full speed. Just after a recovery, the head of the line may be the very mail
  * that caused the trouble, and would slow the account again after each good message.
  */
-export function preferencesAfterRecovery(state: AccountState, retry: RetryPolicy, now: number): Preference[] {
+export function preferencesAtFullSpeed(state: AccountState, retry: RetryPolicy, now: number): Preference[] {
+  if ((state.refusals?.count ?? 0) >= MANY_REFUSALS) return [{ tried: false, order: 'newest' }];
   if (state.slowedUntil === undefined || now - state.slowedUntil >= retry.base) return [];
   return [...likeLastServed(state), { tried: false, order: 'newest', exceptDomains: state.failedDomains }];
 }

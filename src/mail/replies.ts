@@ -42,6 +42,13 @@ const NO_SUCH_MAILBOX_CODES = ['1.1', '1.3', '1.6', '1.10'];
 /** Servers put off checks of the sender until RCPT, and word them like those of a recipient. */
 const ABOUT_THE_SENDER = /sender|mail from|from address|return.path|verification failed for/i;
 const ABOUT_THE_CLIENT = /\b(client|helo|ehlo|ip|reverse|ptr|rdns|login|auth\w*|relaying)\b/i;
+/** Whatever code or words come with these, all other mail may get the same reply. */
+const ABOUT_ALL_MAIL = anyOf(
+  /relay\w* (access |is )?(denied|not )|to relay|authenticat|password|suspended|licen[cs]/,
+  /\b(daily|hourly|spool|system storage|this account)\b/,
+);
+const ABOUT_THE_SERVER = /\b(server|service|system|internal)\b/i;
+const FULL_MAILBOX = /\b(mailbox|inbox)( is)? (full|over|quota)|over quota/i;
 const TOO_LARGE =
   /\b(message|mail|file|size)( is)? (too (large|big|long)|larger than allowed)|message size (limit|exceed)|max(imum)? message size/i;
 const VIRUS =
@@ -59,7 +66,7 @@ const quotes = (text: string, address: string | undefined): boolean =>
   address !== undefined &&
   text
     .toLowerCase()
-    .split(/[\s<>"':,;()]+|\.{3}/)
+    .split(/[\s<>"':,;()[\]]+|\.{3}|\.(?!\S)/)
     .includes(address.toLowerCase());
 
 /** RFC 5321 section 4.5.3.1.10: the rest may go in another transaction. Older servers say 552. */
@@ -68,9 +75,11 @@ export function meansTooManyRecipients(code: number | undefined, text: string): 
   return enhanced === '5.3' || /too many recipients/i.test(text) || (code === 452 && !enhanced);
 }
 
-function namesUnknownMailbox({ text, from, recipient }: Refusal, words: string): boolean {
+function namesUnknownMailbox({ stage, text, from, recipient }: Refusal, words: string): boolean {
   if (!recipient || ABOUT_THE_SENDER.test(words) || (quotes(text, from) && !quotes(text, recipient))) return false;
   if (NO_SUCH_MAILBOX_CODES.includes(enhancedCode(text))) return true;
+  // After RCPT, a refusal by policy may mean the user who logged in.
+  if (stage !== 'recipient' && enhancedCode(text).startsWith('7.')) return false;
   return NO_SUCH_MAILBOX.test(words) && !ABOUT_THE_CLIENT.test(words);
 }
 
@@ -79,18 +88,22 @@ function judgeSmtp(refusal: Refusal, code: number): Verdict {
   const words = wordsOf(text);
   const enhanced = enhancedCode(text);
   const isPermanent = code >= 500;
-  if (isPermanent && (enhanced === '3.4' || TOO_LARGE.test(words))) return FINAL;
+  const mayBeFinal = isPermanent && !ABOUT_ALL_MAIL.test(words);
+  if (mayBeFinal && (enhanced === '3.4' || TOO_LARGE.test(words))) return FINAL;
   if (stage === 'sender' && (code === 421 || code === 530 || !(fromUser || isUnusual))) return ACCOUNT;
-  if (SENDING_LIMIT.test(words)) return { ...DOUBTFUL, about: 'quota' };
+  const isFull = stage === 'recipient' && FULL_MAILBOX.test(words) && !ABOUT_THE_SENDER.test(words);
+  if (!isFull && SENDING_LIMIT.test(words)) return { ...DOUBTFUL, about: 'quota' };
   if (isPermanent) {
     const deniesFrom = ['2.252', '7.60'].includes(enhanced) || SEND_AS_DENIED.test(words);
     if (fromUser && (deniesFrom || (stage === 'sender' && quotes(text, from)))) return FINAL;
-    if (stage !== 'sender' && namesUnknownMailbox(refusal, words)) return FINAL;
-    if (stage === 'content' && VIRUS.test(words)) return FINAL;
+    if (mayBeFinal && stage !== 'sender' && namesUnknownMailbox(refusal, words)) return FINAL;
+    if (mayBeFinal && stage === 'content' && VIRUS.test(words)) return FINAL;
   }
-  // A full mailbox gets emptied, though its refusal looks permanent. By RFC 5321, a bare 450 is about the mailbox.
-  const namesMailbox = isPermanent ? enhanced === '2.2' : /^2\.\d$/.test(enhanced) || (code === 450 && !enhanced);
-  const isCertain = stage === 'recipient' && !ABOUT_THE_SENDER.test(words) && !ABOUT_THE_CLIENT.test(words);
+  // By RFC 5321, a bare 450 is about the mailbox.
+  const namesMailbox = !isPermanent && (/^2\.\d$/.test(enhanced) || (code === 450 && !enhanced));
+  const isCertain =
+    stage === 'recipient' &&
+    ![ABOUT_THE_SENDER, ABOUT_THE_CLIENT, ABOUT_THE_SERVER, ABOUT_ALL_MAIL].some((other) => other.test(words));
   return namesMailbox && isCertain ? { ...DOUBTFUL, about: 'mailbox' } : DOUBTFUL;
 }
 

@@ -2,7 +2,7 @@
 import type { MessageEvent, MessageRecord } from '../domain/message.js';
 import type { KeyRow, NewSendRow, PartRow, Tables } from './tables.js';
 
-export type ColumnType = 'int' | 'bigint' | 'ascii' | 'text' | 'long';
+export type ColumnType = 'int' | 'bigint' | 'ascii' | 'text' | 'long' | 'bytes';
 export type Columns<Row> = Record<keyof Row & string, ColumnType>;
 
 export const namesOf = <Row>(columns: Columns<Row>): (keyof Row & string)[] =>
@@ -118,6 +118,7 @@ export const BULK_TABLES = {
   outbox_event: EVENT_COLUMNS,
   outbox_part: PART_COLUMNS,
   outbox_key: KEY_COLUMNS,
+  outbox_blob: { hash: 'ascii', content: 'bytes' } satisfies Columns<Tables['outbox_blob']>,
   outbox_recipient: { sendId: 'int', address: 'text' } satisfies Columns<Tables['outbox_recipient']>,
   outbox_account: { code: 'text', version: 'bigint', standing: 'long' } satisfies Columns<Tables['outbox_account']>,
 };

@@ -44,8 +44,8 @@ export async function storeBlobs(batch: Batch, blobs: Map<string, Buffer>): Prom
       .having(({ fn }) => fn.countAll(), '=', new Set(list).size);
     batch.add({ kind: 'check', query: all.compile() });
   }
-  for (const [hash, content] of blobs)
-    if (!known.has(hash)) batch.write((db) => db.insertInto('outbox_blob').values({ hash, content }));
+  const rows = [...blobs].flatMap(([hash, content]) => (known.has(hash) ? [] : { hash, content }));
+  batch.add({ kind: 'insert', table: 'outbox_blob', rows });
 }
 
 export async function readBlob({ db }: Session, hash: string): Promise<Buffer | undefined> {

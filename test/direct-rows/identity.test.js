@@ -3,6 +3,7 @@ import { sync } from '../../src/services/erp-table/sync.js';
 import { trimOldData } from '../../src/services/operations/housekeeping.js';
 import { ENGINES } from '../support/database.js';
 import { countRows, insertRow, sharedSetUp, truncate, updateRow } from '../support/erp.js';
+import { until } from '../support/net.js';
 import { refusingGone } from '../support/smtp-server.js';
 import { runOnce, startWebhook } from '../support/watching.js';
 
@@ -38,6 +39,7 @@ describe.each(ENGINES)('a row that is edited, replaced or deleted (%s)', (engine
 
   test.each([
     ['its address', `EMAIL = 'right@example.test'`],
+    ['its address and its program', `EMAIL = 'right@example.test', PRX = 'FV'`],
     ['its address and all its text', `EMAIL = 'right@example.test', SUBJECT = 'New', MAIL_CONTENT = 'New'`],
   ])('is held when it has no reference and KIEDY changes with %s, until it is requeued by its id', async (_, edit) => {
     const { api, database, smtp, pass, id } = await sentOnce({ attachments: INVOICE });
@@ -50,6 +52,8 @@ describe.each(ENGINES)('a row that is edited, replaced or deleted (%s)', (engine
       lastError: expect.stringContaining('new row under an old id'),
     });
     expect(smtp.messages).toHaveLength(1);
+    expect((await api.message(id)).attachments).toEqual([]);
+    expect(String((await api.get(`/v1/messages/${id}/raw`)).text)).not.toContain('invoice.pdf');
 
     await api.ok(api.post(`/v1/messages/${id}/requeue`));
     await pass();
@@ -76,6 +80,27 @@ describe.each(ENGINES)('a row that is edited, replaced or deleted (%s)', (engine
     await pass();
     expect((await api.message(id)).state).toBe(state);
     expect(smtp.messages.slice(1).filter(({ raw }) => raw.includes('invoice.pdf'))).toEqual([]);
+  });
+
+  test('a row under the id and reference of one that was seen to be deleted is a new message', async () => {
+    const { api, core, database, smtp, pass, id } = await sentOnce({ attachments: INVOICE, refno: 7 });
+    await truncate(database);
+    await sync(core, [id], Date.now());
+    expect(await insertRow(database, { EMAIL: 'stranger@example.test', REFNO: 7 })).toBe(id);
+    await pass();
+    expect([(await api.message(id)).history.length, (await smtp.parsed(1)).attachments]).toEqual([1, []]);
+  });
+
+  test('a row that is corrected to go again while it is on the wire reaches its new address', async () => {
+    const { api, app, database, smtp } = await setUp({ start: false });
+    smtp.script = async (step) => {
+      if (step === 'message' && !smtp.messages.length)
+        await updateRow(database, 1, `${AGAIN}, EMAIL = 'right@example.test'`);
+    };
+    await api.enqueue({ refno: 7 });
+    await until(() => smtp.messages.length);
+    await until(() => app.work.once(Date.now()).then(() => smtp.messages.length === 2));
+    expect(smtp.recipients()).toEqual(['a@example.test', 'right@example.test']);
   });
 
   test('a deleted row leaves nothing behind, and an archived one keeps all', async () => {

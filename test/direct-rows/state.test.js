@@ -88,3 +88,10 @@ test('a value of the wrong type harms no other row', async () => {
   expect(items.filter(({ state }) => !['Y', 'D', 'H'].includes(state))).toEqual([]);
   expect(items.filter(({ state, ach }) => state === 'Y' && ach !== '1')).toEqual([]);
 });
+
+test('an id too large for a JSON number is refused, so that later rows keep ids of their own', async () => {
+  const { api, database } = await setUp('sqlite', { start: false });
+  const insert = async () => database.query(insertion({ ID_SEND: 2 ** 53 }));
+  await expect(insert()).rejects.toThrow(/15 digits/);
+  expect(await api.enqueue()).toBe(1);
+});

@@ -80,7 +80,7 @@ test(
 );
 
 test('a reply that names the mailbox kills nothing when a whole queue gets it', LONG, async () => {
-  const reply = fc.constantFrom('450 4.2.0 Greylisted', '450 Busy', '552 5.2.2 Over quota');
+  const reply = fc.constantFrom('450 4.2.0 Greylisted', '450 Busy');
   await check(8, reply, fc.integer({ min: 3, max: 30 }), setup, async (mailbox, count, options) => {
     const world = new Simulation(
       { SYS: ({ time }) => (time < 2 * HOUR ? { stage: 'recipient', text: mailbox } : undefined) },
@@ -151,14 +151,32 @@ test('an unknown user dies at the first attempt, also many in a row', async () =
   expect([statesOf(messages), attempts.length]).toEqual(['D', 30]);
 });
 
-test("a refusal shown to be the message's own is not repeated for an hour, unless other mail goes", async () => {
+test("a refusal shown to be the message's own is repeated as late as the cap allows, unless other mail goes", async () => {
   const world = new Simulation({
     SYS: (attempt) => (isBad(attempt) ? { stage: 'content', text: '554 Refused' } : undefined),
   });
   world.post(0, ['bad@example.test']);
-  for (const time of [10 * SECOND, 70 * MINUTE]) world.post(time, ['good@example.test']);
-  const { attempts } = await world.runUntil(75 * MINUTE);
-  expect(attempts.filter(isBad).map(({ time }) => Math.floor(time / MINUTE))).toEqual([0, 0, 60, 70]);
+  for (const time of [10 * SECOND, 18 * MINUTE]) world.post(time, ['good@example.test']);
+  const { attempts } = await world.runUntil(20 * MINUTE);
+  expect(attempts.filter(isBad).map(({ time }) => Math.floor(time / MINUTE))).toEqual([0, 0, 8, 15, 18]);
+});
+
+test('such a refusal may turn out to be an outage, and the message still goes within the cap of its end', async () => {
+  const refuses = (attempt) => attempt.time < 2 * HOUR && (isBad(attempt) || attempt.time > 20 * SECOND);
+  const world = new Simulation({
+    SYS: (attempt) => (refuses(attempt) ? { stage: 'content', text: '554 Sending paused' } : undefined),
+  });
+  world.post(0, ['bad@example.test']);
+  world.post(10 * SECOND, ['good@example.test']);
+  expect(statesOf((await world.runUntil(2 * HOUR + cap)).messages)).toBe('Y');
+});
+
+test('unknown users that are refused slowly do not delay a new good message', async () => {
+  const refused = { stage: 'recipient', text: '550 5.1.1 No such user', takes: 5 * SECOND };
+  const world = new Simulation({ SYS: (attempt) => (isBad(attempt) ? refused : undefined) });
+  world.post(0, addresses(500, 'bad'));
+  world.post(SECOND, ['good@example.test']);
+  expect(statesOf((await world.runUntil(4 * base)).messages.filter((message) => !isBad(message)))).toBe('Y');
 });
 
 test('mail that nothing can be held against dies after 72 hours, not counting a pause', LONG, async () => {

@@ -26,6 +26,21 @@ describe.skipIf(NO_SQL_SERVER)('as a neighbour on SQL Server', { timeout: 240_00
     expect(requests).not.toContain('transaction');
   });
 
+  test('many recipients, many files and many callers with invoices need no open transaction either', async () => {
+    const database = await migratedDatabase('mssql');
+    const relay = await owned(startTdsRelay(database.env.OUTBOX_DATABASE));
+    const env = { OUTBOX_DATABASE: relay.connectionString };
+    const { api } = await setUp('mssql', { database, role: 'api', start: false, env });
+    const some = (count, make) => Array.from({ length: count }, (_, n) => make(n));
+    const files = (count) => some(count, (n) => ({ filename: `${n}.pdf`, content: btoa(crypto.randomUUID()) }));
+    relay.requests.length = 0;
+    await api.enqueue({ to: some(101, (n) => `n${n}@example.test`) });
+    await api.enqueue({ attachments: files(51) });
+    await Promise.all(some(20, () => api.enqueue({ html: '<p>Invoice</p>', attachments: files(2) })));
+    expect(await countRows(database, 'outbox_blob')).toBe(91);
+    expect(relay.requests).not.toContain('transaction');
+  });
+
   test('a worker that is frozen while busy blocks neither another instance nor the ERP', async () => {
     const { database, smtp, spawn, envWith } = await prepare('mssql', { account: { connections: 20 } });
     const env = envWith({ accounts: { OTHER: smtpAccount(smtp) } });

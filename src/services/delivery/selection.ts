@@ -2,7 +2,7 @@
 import type { AccountState } from '../../domain/account-state.js';
 import type { Source } from '../../domain/fallback.js';
 import { type MessageRecord, PRIORITIES } from '../../domain/message.js';
-import { type Preference, preferencesAfterRecovery, preferencesForOneTry } from '../../domain/pace.js';
+import { type Preference, preferencesAtFullSpeed, preferencesForOneTry } from '../../domain/pace.js';
 import type { RetryPolicy } from '../../domain/retry.js';
 import type { StoredAccount } from '../../store/accounts.js';
 import { type Line, readDue } from '../../store/queue.js';
@@ -72,7 +72,7 @@ export async function selectMany(
   retry: RetryPolicy,
   now: number,
 ): Promise<MessageRecord[]> {
-  const preferred = await firstThatFinds(session, lines, preferencesAfterRecovery(state, retry, now), limit);
+  const preferred = await firstThatFinds(session, lines, preferencesAtFullSpeed(state, retry, now), limit);
   if (preferred.length) return preferred;
   const untried = await readPreferred(session, lines, { tried: false, order: 'due' }, limit);
   const tried = await readPreferred(session, lines, { tried: true, order: 'due' }, limit);

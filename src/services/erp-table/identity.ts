@@ -6,20 +6,26 @@ import type { SendRow } from '../../store/send-rows.js';
 
 type Recognisable = Pick<SendRow, 'EMAIL' | 'DW' | 'UDW' | 'SUBJECT' | 'MAIL_CONTENT' | 'PRX' | 'FIRMA'> & {
   REFNO: bigint | string;
+  REFNO_GROUP: bigint | string;
 };
 
 export type Identity = 'same' | 'other' | 'unsure';
 
+/** The marks of a record whose row was seen to be deleted. */
+export const NO_ROW = 'deleted';
+
 /** Checksums of a row's reference, addresses, subject and the start of its body. */
-export function marksOf({ REFNO, PRX, FIRMA, EMAIL, DW, UDW, SUBJECT, MAIL_CONTENT }: Recognisable): string {
+export function marksOf(row: Recognisable): string {
+  const { REFNO, REFNO_GROUP, PRX, FIRMA, EMAIL, DW, UDW, SUBJECT, MAIL_CONTENT } = row;
   const joined = (...values: (string | bigint | null)[]): string =>
     values.map((value) => String(value ?? '').trimEnd()).join('|');
-  const texts = [joined(REFNO, PRX, FIRMA), joined(EMAIL, DW, UDW), SUBJECT, MAIL_CONTENT.slice(0, 200)];
+  const texts = [joined(REFNO, REFNO_GROUP, PRX, FIRMA), joined(EMAIL, DW, UDW), SUBJECT, MAIL_CONTENT.slice(0, 200)];
   return texts.map((text) => crc32(text).toString(36)).join(':');
 }
 
 export function identityOf(record: MessageRecord, row: SendRow): Identity {
   if (row.KIEDY && row.KIEDY === record.kiedy) return 'same';
+  if (record.archived || record.marks === NO_ROW) return 'other';
   // People also edit KIEDY, to send a row again.
   if (!record.marks) return 'unsure';
   const before = record.marks.split(':');
@@ -27,11 +33,11 @@ export function identityOf(record: MessageRecord, row: SendRow): Identity {
     .split(':')
     .map((mark, place) => mark === before[place]);
   const sameText = sameSubject && sameBody;
-  if (!sameReference) return sameAddresses && sameText ? 'unsure' : 'other';
+  // A new row has made no attempts, while an edit usually leaves REPEAT as it was.
+  const keptItsAttempts = record.attempts > 0 && row.REPEAT === record.attempts;
+  if (!sameReference) return (sameAddresses && sameText) || keptItsAttempts ? 'unsure' : 'other';
   // A reference says whose mail it is, so either its address or its text may be corrected.
   if (row.REFNO !== '0') return sameAddresses || sameText ? 'same' : 'unsure';
   if (sameAddresses && sameText) return 'same';
-  // A new row has made no attempts, while an edit usually leaves REPEAT as it was.
-  const keptItsAttempts = record.attempts > 0 && row.REPEAT === record.attempts;
   return sameAddresses || sameBody || keptItsAttempts ? 'unsure' : 'other';
 }

@@ -7,7 +7,7 @@ import { cancel, correctForClock, giveUp, hold, markSent, requeue, resend } from
 import type { SendRow } from '../../store/send-rows.js';
 import { quote } from '../../text.js';
 import { fromDatabaseTime } from '../../time.js';
-import { identityOf, marksOf } from './identity.js';
+import { identityOf, marksOf, NO_ROW } from './identity.js';
 import { type AccountSettings, accountOf, addressedTo, addressesOf, attemptsOf, newMessageId } from './rows.js';
 
 export interface Circumstances {
@@ -21,7 +21,7 @@ export interface Circumstances {
 
 const BY_SQL = { actor: 'SQL' };
 const UNCONFIRMED =
-  'KIEDY changed together with the addresses or the text, so this may be a new row under an old id, and the attachments or send time of the earlier message may not be meant for it. If it is the same message, requeue it by its id. If not, cancel it and write it again';
+  'KIEDY changed, and nothing shows that this is the same message. It may be a new row under an old id, and the attachments or send time of the earlier message may not be meant for it. If it is the same message, requeue it by its id. If not, cancel it and write it again';
 
 /** The first change of a row that was written directly. */
 export function adopt(row: SendRow, { config, zone, now }: Circumstances): Change {
@@ -83,6 +83,13 @@ function followUnsure(change: Change, row: SendRow, circumstances: Circumstances
   return goesOn ? sendAnew(followed, row, 'The row was changed', circumstances) : followed;
 }
 
+/** The row was corrected to go again while it was on the wire, so the result of that send is not the row's any more. */
+function dropOutdatedResult(known: MessageRecord, row: SendRow, now: number): Change {
+  const isCorrected = known.kiedy !== row.KIEDY && known.marks !== marksOf(row);
+  const isOutdated = isCorrected && known.writeBackPending && (known.state === 'Y' || known.state === 'D');
+  return isOutdated ? amend(unchanged(known), { writeBackPending: 0 }, now) : unchanged(known);
+}
+
 /** Brings a record in line with its row. */
 export function followRow(known: MessageRecord | undefined, row: SendRow, circumstances: Circumstances): Change {
   const { now } = circumstances;
@@ -96,7 +103,7 @@ export function followRow(known: MessageRecord | undefined, row: SendRow, circum
       : followAch(adopted, row, circumstances);
   }
   if (known.state === 'R') return unchanged(known);
-  const recognised = recognise(correctForClock(unchanged(known), now), row, now);
+  const recognised = recognise(correctForClock(dropOutdatedResult(known, row, now), now), row, now);
   const change = (identity === 'same' ? followAch : followUnsure)(recognised, row, circumstances);
   const mustBeHeld = change.record.unconfirmed && isWaiting(change.record.state);
   return mustBeHeld ? amend(hold(change, now, UNCONFIRMED), { lastError: UNCONFIRMED }, now) : change;
@@ -124,7 +131,7 @@ export function rowDeleted(record: MessageRecord, now: number): Change {
   const change = isOver
     ? unchanged(record)
     : cancel(unchanged(record), now, { ...BY_SQL, detail: 'The row was deleted' });
-  return amend(change, { writeBackPending: 0 }, now);
+  return amend(change, { writeBackPending: 0, marks: NO_ROW }, now);
 }
 
 /** Someone else marked a waiting row as sent: the old sender may still be running. */

@@ -53,6 +53,20 @@ export async function readUndelivered(
 
 const minutes = (time: number): string => plural(Number((time / MINUTE).toFixed(2)), 'minute');
 
+function whyNothingIsDelivered(found: Undelivered | undefined, forLong: string, reason: string): string | undefined {
+  const { doubted, refused = 0 } = found ?? {};
+  // Three of them must have waited the whole time, or one bad message from last night would make a fresh failure count.
+  if (
+    doubted &&
+    doubted.longWaiting >= ENOUGH.domains &&
+    (doubted.domains >= ENOUGH.domains || doubted.total >= ENOUGH.messages)
+  )
+    return `has delivered nothing ${forLong}, while ${doubted.total} messages keep failing. ${reason}`.trim();
+  return refused >= ENOUGH.messages
+    ? `has delivered nothing ${forLong}, and its server has refused ${refused} messages in a row. Requeue or acknowledge them.`
+    : undefined;
+}
+
 function whyAccountStalls(
   { config }: Needs<'config'>,
   code: string,
@@ -68,10 +82,10 @@ function whyAccountStalls(
   const reason = withoutAddresses((state.fault ?? state.slowdown)?.reason ?? '');
   const forLong = `for ${minutes(stalledAfter)}`;
 
-  if (state.pausedBy)
-    return hasWaited('firstSinceAt', stuckHours * HOUR)
-      ? `is paused by hand, and its mail has waited for ${plural(stuckHours, 'hour')}.`
-      : undefined;
+  if (state.pausedBy && hasWaited('firstSinceAt', stuckHours * HOUR))
+    return `is paused by hand, and its mail has waited for ${plural(stuckHours, 'hour')}.`;
+  // A pause by hand does not end a stall: only a success does.
+  if (state.pausedBy) return whyNothingIsDelivered(undelivered.get(code), forLong, reason);
   if (isOrphaned(code, workers))
     return hasWaited('firstDueAt', stalledAfter)
       ? `has had mail due ${forLong}, and no worker's configuration has this account.`
@@ -79,16 +93,8 @@ function whyAccountStalls(
   const carrier = carrierOf(code, accounts);
   if (!carrier) return hasWaited('firstSinceAt', stalledAfter) ? `is paused: ${reason}` : undefined;
 
-  const { doubted, refused = 0 } = undelivered.get(code) ?? {};
-  // Three of them must have waited the whole time, or one bad message from last night would make a fresh failure count.
-  if (
-    doubted &&
-    doubted.longWaiting >= ENOUGH.domains &&
-    (doubted.domains >= ENOUGH.domains || doubted.total >= ENOUGH.messages)
-  )
-    return `has delivered nothing ${forLong}, while ${doubted.total} messages keep failing. ${reason}`.trim();
-  if (refused >= ENOUGH.messages)
-    return `has delivered nothing ${forLong}, and its server has refused ${refused} messages in a row. Requeue or acknowledge them.`;
+  const undeliverable = whyNothingIsDelivered(undelivered.get(code), forLong, reason);
+  if (undeliverable) return undeliverable;
 
   const carrying = accountStates.get(carrier) ?? state;
   const lastActive = Math.max(

@@ -52,6 +52,10 @@ async function decideAll(
     );
 }
 
+/** A message with many files takes the room of several, so that what shares a commit still fits one request. */
+const weightOf = (draft: Draft | undefined): number =>
+  Math.max(((draft?.files.length ?? 0) + Number(Boolean(draft?.alternative))) / 2, 1);
+
 interface Waiting {
   submission: Submission;
   resolve(receipt: Receipt): void;
@@ -78,7 +82,7 @@ export class SharedCommit {
       await nextTurn();
       let rows = 0;
       const overflow = this.waiting.findIndex(({ submission }) => {
-        rows += submission.items.length;
+        for (const { draft } of submission.items) rows += weightOf(draft);
         return rows > this.core.store.messagesAtOnce;
       });
       await this.commit(this.waiting.splice(0, overflow < 0 ? this.waiting.length : Math.max(overflow, 1)));

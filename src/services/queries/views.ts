@@ -1,7 +1,14 @@
 // Messages as the API shows them.
 import type { Zone } from 'luxon';
 import { stateOf } from '../../domain/ach.js';
-import { type Delivery, isWaiting, type MessageEvent, PRIORITIES, type State } from '../../domain/message.js';
+import {
+  type Delivery,
+  isWaiting,
+  type MessageEvent,
+  type MessageRecord,
+  PRIORITIES,
+  type State,
+} from '../../domain/message.js';
 import { type Recipient, recipientsOf, withKnown } from '../../domain/recipients.js';
 import { Problem } from '../../errors.js';
 import { readHistory } from '../../store/events.js';
@@ -32,10 +39,17 @@ export const STATUSES = {
 const HEADER_COLUMNS = TEXT_COLUMNS.filter((column) => column !== 'MAIL_CONTENT');
 
 /** Until the service has looked, a row that reuses an id is still joined to the old row's record. */
-const withOwnRecord = (found: Found): Found =>
-  found.record && identityOf(found.record, found.row) !== 'same'
-    ? { ...found, record: undefined, state: stateOf(found.row, undefined) }
-    : found;
+function withOwnRecord(found: Found): Found {
+  const identity = found.record && identityOf(found.record, found.row);
+  if (!found.record || identity === 'same') return found;
+  const record: MessageRecord | undefined =
+    identity === 'unsure' ? { ...found.record, unconfirmed: 1, writeBackPending: 0 } : undefined;
+  return { ...found, record, state: stateOf(found.row, record) };
+}
+
+/** The parts of an unconfirmed message may be another customer's, so they are not shown either. */
+const ifConfirmed = (record: MessageRecord | undefined): MessageRecord | undefined =>
+  record?.unconfirmed ? undefined : record;
 
 function factsOf({ config }: Needs<'config'>, { row, record, state }: Found, now: number): Facts {
   const { partial = 0, bounced = 0, acknowledged = 0, diverted = null } = record?.state === state ? record : {};
@@ -98,7 +112,9 @@ export async function listMessages(
   const { store, config } = core;
   const result = await findMessages(store.reader, filter, { ...page, body: 'start' });
   const found = result.found.map(withOwnRecord);
-  const withParts = store.hasCodePage ? found.flatMap(({ record }) => (record?.parts ? [record.id] : [])) : [];
+  const withParts = store.hasCodePage
+    ? found.flatMap(({ record }) => (record?.parts && !record.unconfirmed ? [record.id] : []))
+    : [];
   const parts = await readParts(store.reader, withParts, { kinds: HEADER_COLUMNS });
   const zone = await store.zone(config.timezone);
   const situation = await situationReader(core, now)(found.map((one) => factsOf(core, one, now)));
@@ -131,7 +147,7 @@ export async function showMessage(core: Needs<'config' | 'store'>, id: number, r
   const { store, config } = core;
   const found = await findMessage(core, id, reach, 'whole');
   const { record, state } = found;
-  const { row, content } = await readContent(store.reader, record, found.row);
+  const { row, content } = await readContent(store.reader, ifConfirmed(record), found.row);
   const { html, text } = content.kind === 'composed' ? content : { html: null, text: row.MAIL_CONTENT };
   const files = content.kind === 'raw' ? [] : content.attachments;
   const situation = await situationReader(core, now)([factsOf(core, found, now)]);
@@ -166,7 +182,7 @@ export async function rawMessage(
   const record = stored ?? adopt(row, await circumstancesOf(core, now)).record;
   const account = config.accounts.get(accountOf(row, config)) ?? config.defaultAccount;
   try {
-    const { row: exact, content } = await readContent(store.reader, record, row);
+    const { row: exact, content } = await readContent(store.reader, ifConfirmed(record), row);
     return (await compose(store.reader, account, record, exact, content)).write();
   } catch (error) {
     throw error instanceof Problem ? new Problem(409, `The message cannot be put together. ${error.message}`) : error;

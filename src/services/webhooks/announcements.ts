@@ -88,6 +88,7 @@ export async function announceStalls(
     writeMeta(batch, 'stallsTold', JSON.stringify({ keys, at: Date.now() }), { value: toldBefore });
     for (const { text } of stalls.filter(({ key }) => !told.includes(key)))
       queueAlert(core, batch, { event: 'mail_stalled', reason: text, text: `mail has stopped. ${text}` }, Date.now());
-    if (!keys.length) queueAlert(core, batch, { event: 'mail_flowing', text: 'mail is flowing again.' }, Date.now());
+    if (!keys.length)
+      queueAlert(core, batch, { event: 'mail_flowing', text: 'mail is no longer stalled.' }, Date.now());
   });
 }

@@ -7,6 +7,7 @@ import { type Piece, piecesOf, Script } from './steps.js';
 export const MESSAGES_A_REQUEST = 25;
 /** All the sets of one request are padded to the same one of these sizes, so that few plans are compiled. */
 const SIZES = [1, 4, 12, MESSAGES_A_REQUEST];
+const OWN_SIZES = [...SIZES, 50, 100, 250, 500];
 const ROWS_A_STATEMENT = 250;
 
 export interface Channel {
@@ -22,12 +23,20 @@ async function send(run: Run, script: Script, commits: boolean): Promise<void> {
   for (const [newId, place] of script.newIds) newId.value = made.get(place) ?? Number.NaN;
 }
 
+function scriptOf(pieces: Piece[], sizeOf: (piece: Piece) => number): Script | undefined {
+  const script = new Script();
+  for (const piece of pieces) piece.write(script, piece.rows, piece.isSingle ? 1 : sizeOf(piece));
+  return script.parameters.count <= PARAMETERS_A_REQUEST ? script : undefined;
+}
+
+/** A batch of an unusual shape, such as one message with hundreds of recipients, gets a size for each set. */
 function asOneScript(pieces: Piece[]): Script | undefined {
   const size = SIZES.find((usual) => pieces.every(({ rows, rowsAMessage }) => rows.length <= usual * rowsAMessage));
-  if (!size) return undefined;
-  const script = new Script();
-  for (const piece of pieces) piece.write(script, piece.rows, piece.isSingle ? 1 : size * piece.rowsAMessage);
-  return script.parameters.count <= PARAMETERS_A_REQUEST ? script : undefined;
+  const usual = size && scriptOf(pieces, ({ rowsAMessage }) => size * rowsAMessage);
+  if (usual) return usual;
+  const ownSize = ({ rows }: Piece): number => OWN_SIZES.find((own) => rows.length <= own) ?? rows.length;
+  const mayFit = pieces.reduce((sum, piece) => sum + ownSize(piece) * piece.width, 0) <= PARAMETERS_A_REQUEST;
+  return mayFit ? scriptOf(pieces, ownSize) : undefined;
 }
 
 async function sendInParts(run: Run, pieces: Piece[]): Promise<void> {

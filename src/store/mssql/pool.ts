@@ -6,7 +6,11 @@ export class LazyPool {
   private pool?: Promise<ConnectionPool>;
   private connected?: ConnectionPool;
 
-  constructor(private readonly config: MssqlConfig) {}
+  constructor(
+    private readonly config: MssqlConfig,
+    /** A pool that only reads is never refused by a read-only server, so it is renewed with this one. */
+    private readonly readers?: LazyPool,
+  ) {}
 
   get(): Promise<ConnectionPool> {
     this.pool ??= this.connect().catch((error) => {
@@ -36,6 +40,7 @@ export class LazyPool {
     this.pool = undefined;
     this.connected = undefined;
     stale.close().catch(() => {});
+    if (this.readers?.connected) this.readers.renew(this.readers.connected);
   }
 
   async close(): Promise<void> {

@@ -18,6 +18,7 @@ const TYPES: Record<ColumnType, SqlType> = {
   ascii: mssql.VarChar(4000),
   text: mssql.NVarChar(4000),
   long: mssql.NVarChar(mssql.MAX),
+  bytes: mssql.VarBinary(mssql.MAX),
 };
 
 /** Lengths are declared so that plans are reused. ASCII goes as varchar, which lets a varchar index be sought. */
@@ -25,7 +26,7 @@ function typeOf(value: unknown): SqlType {
   if (typeof value === 'bigint' || Number.isInteger(value)) return TYPES.bigint;
   if (typeof value === 'number') return mssql.Float;
   if (typeof value === 'boolean') return mssql.Bit;
-  if (Buffer.isBuffer(value)) return mssql.VarBinary(mssql.MAX);
+  if (Buffer.isBuffer(value)) return TYPES.bytes;
   if (typeof value !== 'string') return TYPES.ascii;
   return value.length > 4000 ? TYPES.long : isAscii(value) ? TYPES.ascii : TYPES.text;
 }

@@ -113,11 +113,19 @@ const typesOf = (table: keyof typeof BULK_TABLES, fields: readonly string[]): Ty
 const columnList = (fields: readonly string[]): string => fields.map((field) => `[${columnOf(field)}]`).join();
 const fromV = (field: string): string => `v.[${field}]`;
 
+const ROWS_A_MESSAGE: Partial<Record<Insert['table'], number>> = {
+  outbox_recipient: 4,
+  outbox_part: 2,
+  outbox_blob: 2,
+};
+
 function insert({ table, rows }: Insert): Piece {
   const types: Types = BULK_TABLES[table];
   const fields = Object.keys(types);
   const into = `insert into dbo.${table} (${columnList(fields)})`;
-  if (!('sendId' in types)) return overRows(types, rows, (v) => `${into} select ${fields.map(fromV)} from ${v};`);
+  const rowsAMessage = ROWS_A_MESSAGE[table] ?? 1;
+  if (!('sendId' in types))
+    return { ...overRows(types, rows, (v) => `${into} select ${fields.map(fromV)} from ${v};`), rowsAMessage };
   const values = fields.map((field) => (field === 'sendId' ? 'coalesce(n.id, v.sendId)' : fromV(field)));
   const piece = overRows(
     { ...types, newPlace: 'int' },
@@ -128,7 +136,7 @@ function insert({ table, rows }: Insert): Piece {
       return newIds.has(sendId) ? { ...row, newPlace: newIds.get(sendId) } : { ...row, sendId: sendId.value };
     },
   );
-  return { ...piece, rowsAMessage: { outbox_recipient: 4, outbox_part: 2 }[table as string] ?? 1 };
+  return { ...piece, rowsAMessage };
 }
 
 function update({ table, keys, fields, rows, isVersioned }: Update): Piece {

@@ -50,7 +50,7 @@ export function openMssql(connectionString: string): Store {
   const config = readConnectionString(connectionString);
   // Apart, so that status calls waiting on an ERP's transaction leave connections for sending and enqueueing.
   const callers = new LazyPool(config);
-  const service = new LazyPool(config);
+  const service = new LazyPool(config, callers);
   const hurried = channelOn(service, PATIENCE.internal);
   const patient = channelOn(service, PATIENCE.caller);
   // The catalog is locked while another process migrates.
