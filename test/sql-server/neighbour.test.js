@@ -21,7 +21,10 @@ describe.skipIf(NO_SQL_SERVER)('as a neighbour on SQL Server', { timeout: 240_00
     await send(1);
     relay.requests.length = 0;
     await send(2);
-    const requests = relay.requests.filter((text) => /outbox_|_send|^transaction/.test(text));
+    // The report of being alive goes on with or without mail.
+    const requests = relay.requests.filter(
+      (text) => /outbox_|_send|^transaction/.test(text) && !text.includes('outbox_worker'),
+    );
     expect(requests.length).toBeLessThanOrEqual(8);
     expect(requests).not.toContain('transaction');
   });
