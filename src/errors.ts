@@ -14,7 +14,7 @@ export const invalid = (field: string, cause: string): Problem => new Problem(40
 /** Something the administrator must put right before the program can run. Shown without a stack. */
 export class SetupError extends Error {}
 
-/** The database is away, locked or full. A write that met this may or may not have committed. */
+/** The database is unavailable, locked or full. A write that met this may or may not have committed. */
 export class StoreUnavailable extends Error {}
 
 export function reasonOf(error: unknown): string {

@@ -8,7 +8,7 @@ import { addressKey, domainOf, isPending, type Recipient, recipientsOf, withKnow
 import { backoff, type RetryPolicy } from './retry.js';
 import { conclude, returnLease, withoutLastRetry } from './transitions.js';
 
-/** One attempt, waiting to be recorded. It holds no body, so that it costs little while the database is away. */
+/** One attempt, waiting to be recorded. It holds no body, so that it costs little while the database is unavailable. */
 export interface Attempt {
   /** The record as it was claimed. */
   record: MessageRecord;

@@ -53,7 +53,7 @@ function add(list: AddressList, piece: string, name = '', typed = piece): void {
   else list.bad.push(typed);
 }
 
-/** Words with no angle brackets: addresses, set apart by spaces. */
+/** Words with no angle brackets: addresses, separated by spaces. */
 function addBare(list: AddressList, words: string[]): void {
   let stray: string[] = [];
   for (const word of words) {

@@ -47,7 +47,7 @@ const PROBLEMS: Record<number, string> = {
   408: 'The upload stalled while others waited for its room.',
   409: 'The wrong state, or a reused idempotency key.',
   413: 'Past a size limit.',
-  503: 'The database is away, or the service is full. Retry after Retry-After, with the same idempotency key.',
+  503: 'The database is unavailable, or the service is full. Retry after Retry-After, with the same idempotency key.',
 };
 
 /** Moves every titled schema to the components, which gives generated clients their class names. */

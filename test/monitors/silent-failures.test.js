@@ -89,7 +89,7 @@ describe.concurrent('a silent failure is told', { timeout: 150 * SECOND }, () =>
     await checkIs('queue', 'warn', 15 * SECOND);
   });
 
-  test('a wrong password: the webhook at the first attempt, and again when it is mended', async (context) => {
+  test('a wrong password: the webhook at the first attempt, and again when it is corrected', async (context) => {
     const { api, smtp, told, checkIs } = await startWatched(context);
     smtp.script = (step) => (step === 'auth' ? '535 5.7.8 Wrong password for erp@example.test' : undefined);
     const id = await api.enqueue();

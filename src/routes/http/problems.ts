@@ -7,7 +7,7 @@ function asProblem(error: Error & Partial<FastifyError>): Problem {
   if (error instanceof StoreUnavailable) {
     return new Problem(
       503,
-      'The database is away or busy. A write may have been stored, so retry with the same idempotency key',
+      'The database is unavailable or busy. A write may have been stored, so retry with the same idempotency key',
     );
   }
   if (error.statusCode && error.statusCode < 500) return new Problem(error.statusCode, error.message);

@@ -23,7 +23,7 @@ export const NewMessage = Closed(
   {
     to: Optional(
       Addresses(
-        'Recipients as typed, set apart by semicolons, commas or line breaks; or an array. EMAIL, 5,000 characters.',
+        'Recipients as typed, separated by semicolons, commas or line breaks; or an array. EMAIL, 5,000 characters.',
       ),
     ),
     cc: Optional(Addresses('Copies. DW, 150 characters.')),

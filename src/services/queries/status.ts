@@ -124,7 +124,7 @@ export class StatusBoard {
         .then((latest) => {
           for (const waiter of waiters) waiter(latest);
         })
-        // While the database is away, the answer has not changed.
+        // While the database is unavailable, the answer has not changed.
         .catch(() => {})
         .finally(() => {
           watch.isReading = false;

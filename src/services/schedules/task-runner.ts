@@ -153,7 +153,7 @@ export class TaskRunner {
     }
   }
 
-  /** The report and the run's OK commit together. If the database is away, the result is kept until it is back. */
+  /** The report and the run's OK commit together. If the database is unavailable, the result is kept until it is back. */
   private async finish(run: Run, error: string | null, report: Draft[]): Promise<void> {
     for (let isRetry = false; ; isRetry = true) {
       const now = Date.now();

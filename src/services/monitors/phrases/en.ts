@@ -44,7 +44,7 @@ export const en: Phrases = {
     ],
     stale: [
       'Stale',
-      'Look for a paused account in the console and mend its cause. If other mail is leaving, read the last error of these messages.',
+      'Look for a paused account in the console and fix its cause. If other mail is leaving, read the last error of these messages.',
     ],
     dead: [
       'Dead',
@@ -52,7 +52,7 @@ export const en: Phrases = {
     ],
     failed: [
       'Failed',
-      'Read the error in the run log, mend it, and run the job once by hand. If many failed together, look for what they share.',
+      'Read the error in the run log, fix it, and run the job once by hand. If many failed together, look for what they share.',
     ],
     hung: [
       'Hung',
