@@ -5,7 +5,7 @@ import { readWorkers, reportAlive, type WorkerReport } from '../store/workers.js
 import { SECOND } from '../time.js';
 import type { Needs } from './core.js';
 
-export const REPORT_EVERY = 2 * SECOND;
+export const REPORT_EVERY = 3 * SECOND;
 /** After this silence, a worker's connections go to the others. */
 export const PRESUMED_DEAD_AFTER = 12 * SECOND;
 /** After this silence from all workers, health fails. */

@@ -7,6 +7,7 @@ import { Problem, reasonOf, StoreUnavailable } from '../../errors.js';
 import { signMime } from '../../mail/mime.js';
 import { ownFailure } from '../../mail/replies.js';
 import type { Connection } from '../../mail/transports/transport.js';
+import type { Session } from '../../store/store.js';
 import { countdownTo, SECOND } from '../../time.js';
 import type { Needs } from '../core.js';
 import { addressedTo, readContent } from '../erp-table/rows.js';
@@ -30,7 +31,8 @@ function onBehalfOf(pending: string[], { accepted: [accepted], refused: [refused
 
 /** Sends one claimed message, and never throws. */
 export async function deliver(
-  { config, store, log }: Needs<'config' | 'store' | 'log'>,
+  { config, log }: Needs<'config' | 'log'>,
+  session: Session,
   account: Account,
   connection: Connection,
   claimed: Claimed,
@@ -41,7 +43,7 @@ export async function deliver(
   const report: Report = { record, isProbe, afterFailure, recipients, addressed: [], reachedOut: false, diverted };
   const timeLeft = countdownTo((record.leasedAt ?? 0) + config.lease / 2);
   try {
-    const { row, content } = await readContent(store.internal, record, claimed.row);
+    const { row, content } = await readContent(session, record, claimed.row);
     report.addressed = addressedTo(row);
     const known = withKnown(report.addressed, recipientsOf(record));
     const pending = known.filter(isPending).map(({ address }) => address);
@@ -52,7 +54,7 @@ export async function deliver(
       report.outcome = known.some(wasServed) ? served([], '') : failed(ownFailure('final', why));
       return report;
     }
-    const { from, fromUser, write } = await compose(store.internal, account, record, row, content);
+    const { from, fromUser, write } = await compose(session, account, record, row, content);
     const redirect = redirectTo && { to: redirectTo, original: pending };
     const noLogin = claimed.logsInFirst ? await connection.verify(timeLeft) : undefined;
     const outcome = noLogin

@@ -2,6 +2,7 @@ import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promi
 import type { Account } from '../../config/accounts.js';
 import { reasonOf } from '../../errors.js';
 import type { Connection } from '../../mail/transports/transport.js';
+import type { Session } from '../../store/store.js';
 import { withoutAddresses } from '../../text.js';
 import { countdownTo, MINUTE } from '../../time.js';
 import type { Core } from '../core.js';
@@ -44,6 +45,8 @@ export class Lane {
   /** The result of the last round. */
   latest?: RoundResult;
   private readonly idle: IdleConnections;
+  /** The sends of one round read their parts and files in shared requests. */
+  private readonly contentReader: Session;
   /** The number of recipients of each send. */
   private readonly underWay = new Map<Connection, { recipients: number }>();
   private finished: Finished[] = [];
@@ -66,6 +69,7 @@ export class Lane {
     readonly account: Account,
     private readonly presence: Pick<Presence, 'mayAct' | 'senders'>,
   ) {
+    this.contentReader = core.store.gathering();
     this.idle = new IdleConnections(account, () => this.requestRound());
   }
 
@@ -223,7 +227,7 @@ export class Lane {
     this.latest = { ...result, claimed: [], settled: [] };
     for (const message of claimed)
       this.begin(message.recipients, async (connection) => ({
-        report: await deliver(core, account, connection, message),
+        report: await deliver(core, this.contentReader, account, connection, message),
       }));
     if (tryLogin)
       this.begin(0, async (connection) => ({
