@@ -6,7 +6,9 @@ import { amend, type Change, hasEffect, isWaiting, type MessageRecord, unchanged
 import { isPending, recipientsOf, withKnown } from '../../domain/recipients.js';
 import { takeLease } from '../../domain/transitions.js';
 import type { Batch } from '../../store/batch.js';
+import { readParts } from '../../store/parts.js';
 import { readSendRows, type SendRow } from '../../store/send-rows.js';
+import type { PartRow } from '../../store/tables.js';
 import { SECOND } from '../../time.js';
 import type { Circumstances } from '../erp-table/reconcile.js';
 import { addressedTo } from '../erp-table/rows.js';
@@ -19,6 +21,7 @@ const POSTPONEMENT = SECOND;
 /** A message under this worker's lease. */
 export interface Claimed extends Send {
   row: SendRow;
+  parts: PartRow[];
   /** For the rate windows; 0 if the account has none. */
   recipients: number;
   /** The last send got no answer, so another is risked only after a login has worked. */
@@ -53,7 +56,13 @@ export async function claim(
 ): Promise<Claims> {
   const { now } = circumstances;
   const records = new Map(due.map((record) => [record.id, record]));
-  const rows = await readSendRows(batch, [...records.keys()], 'whole');
+  const [rows, parts] = await Promise.all([
+    readSendRows(batch, [...records.keys()], 'whole'),
+    readParts(
+      batch,
+      due.flatMap((record) => (record.parts ? record.id : [])),
+    ),
+  ]);
   const result = noClaims();
   for (const record of due.filter(({ id }) => !rows.has(id))) {
     result.changes.push(amend(unchanged(record), { dueAt: now + POSTPONEMENT }, now));
@@ -81,6 +90,8 @@ export async function claim(
     result.claimed.push({
       record: leased.record,
       row,
+      // A new row under an old id has a new record, without the parts that were read for the old one.
+      parts: (record.parts && parts.get(record.id)) || [],
       recipients,
       isProbe: Boolean(state.fault),
       afterFailure: state.evidence.lastFailure,

@@ -10,7 +10,7 @@ import type { Connection } from '../../mail/transports/transport.js';
 import type { Session } from '../../store/store.js';
 import { countdownTo, SECOND } from '../../time.js';
 import type { Needs } from '../core.js';
-import { addressedTo, readContent } from '../erp-table/rows.js';
+import { addressedTo, contentFrom } from '../erp-table/rows.js';
 import type { Claimed } from './claim.js';
 import { compose } from './compose.js';
 
@@ -43,7 +43,7 @@ export async function deliver(
   const report: Report = { record, isProbe, afterFailure, recipients, addressed: [], reachedOut: false, diverted };
   const timeLeft = countdownTo((record.leasedAt ?? 0) + config.lease / 2);
   try {
-    const { row, content } = await readContent(session, record, claimed.row);
+    const { row, content } = contentFrom(record, claimed.row, claimed.parts);
     report.addressed = addressedTo(row);
     const known = withKnown(report.addressed, recipientsOf(record));
     const pending = known.filter(isPending).map(({ address }) => address);

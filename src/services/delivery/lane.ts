@@ -45,8 +45,8 @@ export class Lane {
   /** The result of the last round. */
   latest?: RoundResult;
   private readonly idle: IdleConnections;
-  /** The sends of one round read their parts and files in shared requests. */
-  private readonly contentReader: Session;
+  /** The sends of one round read their files in shared requests. */
+  private readonly fileReader: Session;
   /** The number of recipients of each send. */
   private readonly underWay = new Map<Connection, { recipients: number }>();
   private finished: Finished[] = [];
@@ -69,7 +69,7 @@ export class Lane {
     readonly account: Account,
     private readonly presence: Pick<Presence, 'mayAct' | 'senders'>,
   ) {
-    this.contentReader = core.store.gathering();
+    this.fileReader = core.store.gathering();
     this.idle = new IdleConnections(account, () => this.requestRound());
   }
 
@@ -227,7 +227,7 @@ export class Lane {
     this.latest = { ...result, claimed: [], settled: [] };
     for (const message of claimed)
       this.begin(message.recipients, async (connection) => ({
-        report: await deliver(core, this.contentReader, account, connection, message),
+        report: await deliver(core, this.fileReader, account, connection, message),
       }));
     if (tryLogin)
       this.begin(0, async (connection) => ({

@@ -67,12 +67,20 @@ function contentOf(row: SendRow, record: MessageRecord | undefined, parts: PartR
 }
 
 /** The row with its exact text, and what it says. */
+export function contentFrom(
+  record: MessageRecord | undefined,
+  stored: SendRow,
+  parts: PartRow[],
+): { row: SendRow; content: Content } {
+  const { row, alternative } = withExactText(stored, parts);
+  return { row, content: contentOf(row, record, parts, alternative) };
+}
+
 export async function readContent(
   session: Session,
   record: MessageRecord | undefined,
   stored: SendRow,
 ): Promise<{ row: SendRow; content: Content }> {
-  const parts = record?.parts ? ((await readParts(session, [record.id])).get(record.id) ?? []) : [];
-  const { row, alternative } = withExactText(stored, parts);
-  return { row, content: contentOf(row, record, parts, alternative) };
+  const parts = record?.parts ? (await readParts(session, [record.id])).get(record.id) : undefined;
+  return contentFrom(record, stored, parts ?? []);
 }

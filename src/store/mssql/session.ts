@@ -16,8 +16,6 @@ import { lastSetsOf, Parameters, type Run } from './request.js';
 
 /** READPAST alone is refused when read-committed snapshot is on, and passes over row locks but not page locks. */
 export const SKIP_LOCKED = 'with (readpast, readcommittedlock, rowlock)';
-/** How long a read waits for others to share its request. */
-const GATHER = 3;
 
 class Compiler extends MssqlQueryCompiler {
   constructor(private readonly hint: string) {
@@ -55,7 +53,7 @@ const oneByOne =
   async (query) =>
     (await readTogether(run, [query]))[0] ?? { rows: [] };
 
-function gathered(run: Run): Execute {
+function gathered(run: Run, wait: number): Execute {
   let waiting: { query: CompiledQuery; resolve(result: Promise<QueryResult<unknown>>): void }[] = [];
   function send(): void {
     // In a fixed order, so that the same reads make the same text.
@@ -73,7 +71,9 @@ function gathered(run: Run): Execute {
   }
   return (query) =>
     new Promise((resolve) => {
-      if (waiting.push({ query, resolve }) === 1) setTimeout(send, GATHER);
+      if (waiting.push({ query, resolve }) > 1) return;
+      if (wait) setTimeout(send, wait);
+      else setImmediate(send);
     });
 }
 
@@ -93,8 +93,9 @@ const syntax: Syntax = {
   planAnew: 'option (recompile)',
 };
 
-export function sessionOver(run: Run, { gathers = false } = {}): Session {
-  const execute = gathers ? gathered(run) : oneByOne(run);
+/** With `gatherFor`, a read waits that many milliseconds for others to share its request. */
+export function sessionOver(run: Run, { gatherFor }: { gatherFor?: number } = {}): Session {
+  const execute = gatherFor === undefined ? oneByOne(run) : gathered(run, gatherFor);
   const withHint = (hint: string): Db =>
     kyselyOver(
       {

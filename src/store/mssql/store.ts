@@ -63,11 +63,11 @@ export function openMssql(connectionString: string): Store {
     engine: 'mssql',
     reader: sessionOver(channelOn(callers, PATIENCE.caller).run),
     internal,
-    gathering: () => sessionOver(hurried.run, { gathers: true }),
+    gathering: () => sessionOver(hurried.run, { gatherFor: 3 }),
 
     change: (decide) =>
       retryingConflicts(async (isRetry) => {
-        const batch = new Batch(internal, isRetry);
+        const batch = new Batch(sessionOver(hurried.run, { gatherFor: 0 }), isRetry);
         const result = await decide(batch);
         const { steps } = batch;
         await commitSteps(steps.some(({ kind }) => kind === 'new messages') ? patient : hurried, steps);
