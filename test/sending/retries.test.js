@@ -105,7 +105,7 @@ describe.each(ENGINES)('one message on %s', (engine) => {
 
   test('if some were served and the rest run out of retries, it is sent in part', async () => {
     const script = (step, { address }) =>
-      step === 'rcpt' && address === 'full@example.test' ? '552 5.2.2 Mailbox full' : undefined;
+      step === 'rcpt' && address === 'full@example.test' ? '452 4.2.2 Mailbox full' : undefined;
     const { api, smtp } = await setUp(engine, { smtp: { script }, config: { retry: { limit: 1, baseSeconds: 0.05 } } });
     expect(await api.reaches(await api.enqueue({ cc: 'full@example.test' }), 'Y')).toMatchObject({
       partial: true,
