@@ -48,7 +48,7 @@ export const en: Phrases = {
     ],
     dead: [
       'Dead',
-      'These are not tried again. Mend what the last error names, then requeue them, or acknowledge those that should stay unsent.',
+      'These are not tried again. Fix what the last error names, then requeue them, or acknowledge those that should stay unsent.',
     ],
     failed: [
       'Failed',
