@@ -1,0 +1,225 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { mayBeReport, readReport } from '../../src/mail/bounces/report.js';
+import { saysNoSuchAddress } from '../../src/mail/bounces/unknown-address.js';
+import {
+  ANN,
+  BOB,
+  dsn,
+  ERP,
+  fields,
+  ID,
+  mail,
+  multipart,
+  notice,
+  ORIGINAL,
+  part,
+  sesEvent,
+  UNKNOWN,
+} from './bounces-samples.js';
+
+/** The failed recipients, with "!" after one that does not exist. */
+async function bounced(text, recipients = [ANN, BOB, ERP]) {
+  const report = await readReport(Buffer.from(text));
+  if (!report) return [];
+  expect(await mayBeReport(Buffer.from(text.split('\r\n\r\n')[0]))).toBe(true);
+  const bounces = report.quotedIds.includes(ID) ? report.bouncesAmong(recipients) : [];
+  return bounces.map(({ address, isHard }) => address + (isHard ? '!' : ''));
+}
+
+const GONE = `${ANN}!`;
+const POSTMASTER = { From: 'postmaster@example.test', 'Return-Path': '<>' };
+const PERSON = { From: 'carol@example.test', 'Return-Path': '<carol@example.test>', 'In-Reply-To': ID };
+const FAILED = `We could not deliver your mail.\n\n<${ANN}>: ${UNKNOWN}`;
+const failed = (address, reply = UNKNOWN) => fields(address, 'failed', '5.0.0', reply);
+const html = (header, body) =>
+  mail({ ...POSTMASTER, 'In-Reply-To': ID, 'Content-Type': 'text/html; charset=utf-8', ...header }, body);
+
+describe('a report with status fields', () => {
+  test.each([
+    ['one failure', dsn([failed(ANN)]), [GONE]],
+    ['two reasons', dsn([failed(BOB, '552 5.2.2 No room left'), failed(ANN)]), [GONE, BOB]],
+    ['a failure and a delay', dsn([fields(ANN, 'delayed', '4.4.1'), failed(BOB)], `${ANN}\n${BOB}`), [`${BOB}!`]],
+    ['no blank lines between recipients', dsn([`${fields(ANN, 'relayed', '2.0.0')}\n${failed(BOB)}`]), [`${BOB}!`]],
+    ['expiry', dsn([fields(ANN, 'failed', '4.4.7')]), [ANN]],
+    ['a status alone', dsn([fields(ANN, 'failed', '5.1.1')]), [GONE]],
+    ['a status that the reply belies', dsn([fields(ANN, 'failed', '5.1.1', '550 Go away')]), [ANN]],
+    ['a forward to another recipient', dsn([`Original-Recipient: rfc822;${ANN}\n${failed(BOB)}`]), [ANN]],
+    ['a forward in the notice', dsn([failed('x@far.test')], `<x@far.test> (expanded from <${ANN}>): gone`), [ANN]],
+    ['capitals', dsn([failed('<ANN@Example.TEST>')]), [GONE]],
+    ['longer addresses', dsn([failed(`jo${ANN}`), failed(`${BOB}.pl`)], `jo${ANN}\n${BOB}.pl`), []],
+    ['a stranger, with ours in a summary', dsn([failed('x@far.test')], `  To: ${BOB},\n  ${ANN}\n\nx@far.test`), []],
+    ['a new address in the reply', dsn([failed(ANN, `551 Moved, please try <${BOB}>`)]), [ANN]],
+    ['a Polish subject', dsn([failed(ANN)], '', { Subject: 'Nie można dostarczyć: Opóźniona faktura' }), [GONE]],
+    ['fields in plain text', notice(`Sorry.\n\n${failed(ANN)}`), [GONE]],
+    ['a wrong boundary', dsn([failed(ANN)]).replace('boundary="', 'boundary="other'), [GONE]],
+    [
+      'a wrapped report',
+      multipart({}, [part('text/plain', 'Mail failed.'), part('message/rfc822', dsn([failed(ANN)]))]),
+      [GONE],
+    ],
+    ...['delayed', 'delivered', 'relayed', 'expanded'].map((action) => [
+      action,
+      dsn([fields(ANN, action, '2.0.0')], FAILED),
+      [],
+    ]),
+  ])('%s', async (_, text, expected) => expect(await bounced(text)).toEqual(expected));
+
+  test('gives the address as it was asked for, the reply on one line, and the date', async () => {
+    const text = dsn([failed('ann@xn--d-uga0v4h.test', `550 No\0 way\n  today ${'😀'.repeat(400)}`)]);
+    const report = await readReport(Buffer.from(text));
+    const [{ address, reason }] = report.bouncesAmong(['Ann@łódź.test']);
+    expect(address).toBe('Ann@łódź.test');
+    expect(reason).toMatch(/^550 No way today 😀+$/u);
+    expect(reason.length).toBeLessThanOrEqual(500);
+    expect(report.date).toBe(Date.UTC(2026, 2, 2, 9));
+    expect(await readReport(Buffer.from(dsn([failed(ANN)], '', { Date: 'soon' })))).not.toHaveProperty('date');
+  });
+});
+
+describe('a report in free text', () => {
+  test.each([
+    ['a reason for each', notice(`${FAILED}\n\n<${BOB}>:\nThe mailbox is full.`), [GONE, BOB]],
+    ['reasons before the addresses', notice(`Mailbox full\n${ANN}\nUser unknown\n${BOB}`), [ANN, BOB]],
+    ['a list on one line', notice(`Delivery failed for ${ANN}, ${BOB}`), [ANN, BOB]],
+    ['a negated arrival', notice(`Your mail to ${ANN} has not been delivered.`), [ANN]],
+    ['a header, in any language', notice('Ei onnistunut.', { Subject: 'Viesti', 'X-Failed-Recipients': BOB }), [BOB]],
+    ['the sender, who had a copy', notice(`Hello ${ERP},\nwe got mail from\n${ERP} today.\n${FAILED}`), [GONE]],
+    ['the sender, whose copy failed', notice(`Delivery failed:\n<${ERP}>: 552 Mailbox full`), [ERP]],
+    ['someone to ask', notice(`${FAILED}\nIf delivery fails again, contact ${BOB}`), [GONE]],
+    ['a summary of the original', notice(`  To: ${ANN}; ${BOB}\n  Subject: Delayed\n\n${FAILED}`), [GONE]],
+    ['a list of arrivals', notice(`${FAILED}\n\nIt was delivered to:\n${BOB}`), [GONE]],
+    ['a list of delays', notice(`This is a permanent error.\n${FAILED}\nWe will keep trying for:\n${BOB}`), [GONE]],
+    ['a transcript', notice(`>>> RCPT To:<${BOB}>\n<<< 250 Fine\n>>> RCPT To:<${ANN}>\n<<< ${UNKNOWN}`), [GONE]],
+    [
+      'Polish HTML',
+      html(
+        { Subject: 'Niedostarczone: Faktura' },
+        `<p>Nie można dostarczyć do:</p><a href="mailto:${ANN}">${ANN}</a><br>Serwer: &#39;${UNKNOWN}&#39;`,
+      ),
+      [GONE],
+    ],
+    ['Chinese HTML', html({ Subject: '無法傳遞: 發票' }, `<div>無法傳遞給${BOB}，信箱已滿。</div>`), [BOB]],
+    ['an event of SES', sesEvent('Permanent', { emailAddress: ANN, diagnosticCode: `smtp; ${UNKNOWN}` }), [GONE]],
+  ])('%s', async (_, text, expected) => expect(await bounced(text)).toEqual(expected));
+
+  test('that names no one is about the only recipient', async () => {
+    const text = notice('Your mail could not be delivered.').replace(`, ${BOB}`, '');
+    expect(await bounced(text, [ANN])).toEqual([ANN]);
+    expect(await bounced(text, [ANN, BOB])).toEqual([]);
+    expect(await bounced(text, [BOB])).toEqual([]);
+  });
+});
+
+describe('no bounce', () => {
+  const receipt = 'multipart/report; report-type=disposition-notification';
+  const untitled = { Subject: 'Notice' };
+  test.each([
+    ['a delay', notice(`We could not deliver to ${ANN} so far, and will keep trying.`, untitled)],
+    ['a delay by its subject', notice(FAILED, { Subject: 'Warning: no progress for a day' })],
+    ['a delay in Polish', notice(`Nie udało się dostarczyć do ${ANN}. Serwer będzie ponawiał próby.`, untitled)],
+    ['a delay in Chinese', notice(`無法傳遞給${ANN}，系統將繼續嘗試。`, untitled)],
+    ['a temporary reply', notice(`Delivery problem:\n${ANN}: 451 Busy`, untitled)],
+    ['an arrival', notice(`Your mail was delivered to ${ANN}.`, untitled)],
+    ['a quarantine', notice(`Not delivered to ${ANN}: it is in quarantine.`, { ...POSTMASTER, ...untitled })],
+    [
+      'a read receipt',
+      multipart({ 'Content-Type': receipt }, [part('text/plain', FAILED), part('message/rfc822', ORIGINAL)]),
+    ],
+    ['a complaint', multipart({}, [part('text/plain', FAILED), part('message/feedback-report', ID)])],
+    ...['Automatic reply', 'Odpowiedź automatyczna', '自動回覆', 'Re', 'PD', '轉寄'].map((prefix) => [
+      `"${prefix}" from a postmaster`,
+      notice(FAILED, { ...POSTMASTER, Subject: `${prefix}: Undeliverable goods` }),
+    ]),
+    [
+      'an absent postmaster',
+      notice(`I am out of office and cannot be reached.\n${ANN}`, { ...POSTMASTER, ...untitled }),
+    ],
+    ['a price', notice(`Do zapłaty 550 zł.\n${ANN}`, { ...POSTMASTER, ...untitled })],
+    [
+      'a help desk',
+      notice(`Noted: goods not delivered to ${ANN}`, { From: 'no-reply@example.test', Subject: 'Case 7' }),
+    ],
+    ['a customer', notice(`Nie dostarczono towaru, it could not be delivered.\n${ANN}`, PERSON)],
+    ['a forwarded report', multipart(PERSON, [part('text/plain', FAILED), part('message/rfc822', dsn([failed(ANN)]))])],
+    ['the parts of a report, sent on', multipart(PERSON, [part('message/delivery-status', failed(ANN))])],
+    ['our own mail', notice(FAILED, { From: 'postmaster@example.test', 'Return-Path': '', 'Message-ID': ID })],
+    ['words in the original alone', notice('Scanned, and found clean.', untitled)],
+    [
+      'a failed answer in our thread',
+      notice(FAILED, { References: ID }).replace(
+        `Message-ID: ${ID}`,
+        `Message-ID: <a@example.test>\r\nReferences: ${ID}`,
+      ),
+    ],
+    ['an auto-reply that SES reports', sesEvent('Transient', { emailAddress: ANN })],
+  ])('%s', async (_, text) => expect(await bounced(text)).toEqual([]));
+
+  test("a person's mail need not be downloaded", async () => {
+    expect(await mayBeReport(Buffer.from(mail(PERSON, '')))).toBe(false);
+  });
+});
+
+describe('the quoted ids', () => {
+  const idsOf = async (copy, header) =>
+    (await readReport(Buffer.from(mail(header, `${FAILED}\n\nReceived: by example.test\n${copy}`)))).quotedIds;
+  const many = Array.from({ length: 40 }, (_, at) => `<${at}@example.test>`).join(' ');
+
+  test('come likeliest first', async () => {
+    const ids = await idsOf(`X-Outbox-Id: ${ID}\nMessage-ID: <new@far.test>\n\n<z@far.test>`, {
+      References: '<r@far.test>',
+    });
+    expect(ids).toEqual(['<new@far.test>', ID, '<r@far.test>', '<z@far.test>']);
+  });
+
+  test.each([ID.slice(1, -1), `Message-ID:\n ${ID}`, `Message-ID: ${ID.replace('@', '\n @')}`])(
+    'keep ours: %j',
+    async (copy) => {
+      const ids = await idsOf(copy, { References: many });
+      expect(ids).toContain(ID);
+      expect(ids).toHaveLength(20);
+    },
+  );
+});
+
+test.each([
+  [`550 5.1.1 <${ANN}>: Recipient address rejected: User unknown in relay recipient table`, true],
+  ['550 5.1.10 Lookup gave nothing', true],
+  ['550 <spam-sender@example.test> no such user, says dns.example.test', true],
+  [`550 Mailbox <${ANN}> does not exist`, true],
+  ['550 Nie ma takiego użytkownika', true],
+  ['550 查無此人', true],
+  ['450 4.1.1 User unknown', false],
+  ['550 5.1.1 Mailbox full', false],
+  ['550 5.1.1 Account disabled', false],
+  [`550 5.1.0 <${ERP}>: Sender address rejected: User unknown`, false],
+  ['556 5.1.10 The domain has a null MX', false],
+  ['550 Domain of that address does not exist', false],
+  ['550 5.7.1 Invalid recipient for this network', false],
+  ['550 No such user, or mailbox unavailable', false],
+  ['550 Unknown user (in reply to end of DATA command)', false],
+  ['554 Host 10.5.1.1 refused', false],
+  ['550 5.4.1 Recipient address rejected: Access denied', false],
+  ['550 <no-such-user@example.test> refused', false],
+])('%s: no such address is %s', (reply, expected) => expect(saysNoSuchAddress(reply)).toBe(expected));
+
+test('a damaged report never throws, and names none but the failed recipient', async () => {
+  const reports = [dsn([failed(ANN)], FAILED), notice(FAILED), sesEvent('Permanent', { emailAddress: ANN })];
+  const damage = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { maxLength: 8 });
+  const property = fc.asyncProperty(fc.constantFrom(...reports), damage, fc.nat(1200), async (text, changes, end) => {
+    const raw = Buffer.from(text);
+    for (const [at, byte] of changes) raw[at % raw.length] = byte;
+    const report = await readReport(raw.subarray(0, end));
+    for (const { address, reason } of report?.bouncesAmong([ANN, 'other@far.test']) ?? []) {
+      expect(address).toBe(ANN);
+      expect(reason).toMatch(/^[^\0\r\n]{1,500}$/);
+    }
+  });
+  await fc.assert(property, { numRuns: 300 });
+});
+
+test.each(['a', ' ', '\n', '<', 'a@', 'a.', '550 ', `${ANN}\n`])('256 KB of %j is read quickly', async (piece) => {
+  const started = performance.now();
+  await bounced(notice(`${FAILED}\n${piece.repeat(262_144 / piece.length)}.`));
+  expect(performance.now() - started).toBeLessThan(10_000);
+});
