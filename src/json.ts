@@ -1,14 +1,14 @@
+import { TextDecoder } from '@exodus/bytes/encoding.js';
+import Big from 'big.js';
 import { invalid, Problem, reasonOf } from './errors.js';
 
 const MAX_DEPTH = 32;
 /** Three bytes of JSON can become sixty of memory, so the size of a request does not bound what it builds. */
 const MAX_VALUES = 2_000_000;
-const UTF8 = new TextDecoder('utf-8', { fatal: true });
-
 function decode(bytes: Buffer, contentType = ''): string {
-  const [, charset = 'utf-8'] = /charset="?([^\s";]+)/i.exec(contentType) ?? [];
+  const [, charset = 'utf-8'] = /charset="(.+)"/.exec(contentType) ?? [];
   try {
-    return (charset === 'utf-8' ? UTF8 : new TextDecoder(charset, { fatal: true })).decode(bytes);
+    return new TextDecoder(charset, { fatal: true }).decode(bytes);
   } catch (error) {
     const cause =
       error instanceof RangeError
@@ -17,6 +17,12 @@ function decode(bytes: Buffer, contentType = ''): string {
     throw invalid('body', cause);
   }
 }
+
+/** A whole number, or an amount so large that its fraction would suffer. */
+const losesDigits = (number: string): boolean =>
+  /^-?[1-9]\d+$/.test(number)
+    ? !Number.isSafeInteger(Number(number))
+    : /^-?[1-9]\d{11,}\.\d+$/.test(number) && !Big(number).eq(Number.isFinite(Number(number)) ? Number(number) : 0);
 
 function endOfString(text: string, start: number): number {
   for (let end = text.indexOf('"', start + 1); end >= 0; end = text.indexOf('"', end + 1)) {
@@ -28,7 +34,7 @@ function endOfString(text: string, start: number): number {
 }
 
 /**
- * Puts quotes around integers that a double cannot hold, which JSON.parse would round, and refuses what is too
+ * Puts quotes around numbers that a double cannot hold, which JSON.parse would round, and refuses what is too
  * deep or too many before it is built. Strings are stepped over whole, so an attachment costs next to nothing.
  */
 function protect(text: string): string {
@@ -48,7 +54,7 @@ function protect(text: string): string {
     else if (found === '"') token.lastIndex = endOfString(text, match.index);
     else if (found === '{' || found === '[') {
       if (++depth > MAX_DEPTH) throw invalid('body', `is nested deeper than the limit of ${MAX_DEPTH} levels`);
-    } else if (found.length > 15 && /^-?[1-9]\d+$/.test(found) && !Number.isSafeInteger(Number(found))) {
+    } else if (found.length > 15 && losesDigits(found)) {
       result += `${text.slice(copied, match.index)}"${found}"`;
       copied = token.lastIndex;
     }

@@ -16,7 +16,17 @@ export const Dictionary = <S extends TSchema>(value: S, options: object = {}) =>
 export const isRecord = (value: unknown): value is Record<string, unknown> =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 
-function describe(error: TLocalizedValidationError, whole: string): string[] {
+/** The field of the same object that differs from an unknown one only in its letter case. */
+function otherSpelling(schema: object, instancePath: string): string | undefined {
+  const steps = instancePath.split('/').slice(1);
+  const typed = steps.pop()?.toLowerCase();
+  const within = (shape: Shape | undefined, step: string): Shape | undefined =>
+    shape?.items ?? shape?.properties?.[step] ?? (shape?.additionalProperties as Shape | undefined);
+  const owner = steps.reduce(within, schema as Shape | undefined);
+  return Object.keys(owner?.properties ?? {}).find((name) => name.toLowerCase() === typed);
+}
+
+function describe(error: TLocalizedValidationError, schema: object, whole: string): string[] {
   const path = error.instancePath
     .replace(/\/(\d+)(?=\/|$)/g, '[$1]')
     .replaceAll('/', '.')
@@ -25,8 +35,10 @@ function describe(error: TLocalizedValidationError, whole: string): string[] {
   switch (error.keyword) {
     case 'additionalProperties':
       return []; // Each offending field has an error of its own.
-    case 'boolean':
-      return [`${field}: is unknown; check its spelling`];
+    case 'boolean': {
+      const meant = otherSpelling(schema, error.instancePath);
+      return [`${field}: is unknown; ${meant ? `the letter case matters, so write ${meant}` : 'check its spelling'}`];
+    }
     case 'required':
       return error.params.requiredProperties.map((name) => `${path && `${path}.`}${name}: is required`);
     case 'enum':
@@ -44,7 +56,7 @@ export function checker<S extends TSchema>(schema: S, whole: string): (value: un
   const validator = Compile(schema);
   return (value) => {
     if (validator.Check(value)) return value as Static<S>;
-    const causes = validator.Errors(value).flatMap((error) => describe(error, whole));
+    const causes = validator.Errors(value).flatMap((error) => describe(error, schema, whole));
     throw new Problem(400, causes.join('; ') || `${whole}: holds unknown fields`);
   };
 }

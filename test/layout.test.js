@@ -4,7 +4,8 @@ import { dirname, join, normalize } from 'node:path/posix';
 import { expect, test } from 'vitest';
 import { ROOT } from './support/process.js';
 
-const SERVICES = 'ledger erp-table webhooks intake delivery feedback queries operations schedules monitors health';
+const SERVICES =
+  'ledger templates erp-table webhooks intake delivery feedback queries operations schedules monitors health';
 const ORDER = [
   ...['', 'domain/', 'store/', 'mail/', 'config/', 'services/'],
   ...SERVICES.split(' ').map((name) => `services/${name}/`),

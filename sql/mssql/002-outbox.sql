@@ -73,11 +73,20 @@ EXEC (N'ALTER TABLE dbo.outbox_key ADD CONSTRAINT PK_outbox_key_place PRIMARY KE
 ALTER TABLE dbo.outbox_account ADD version bigint NOT NULL DEFAULT 0;
 ALTER TABLE dbo.outbox_worker ADD report nvarchar(max) NULL; -- JSON: its accounts, and what it has trouble with
 
--- Reserved, from here to the view. The service does not use these yet.
 ALTER TABLE dbo.outbox_template ADD name nvarchar(200) NULL;
 ALTER TABLE dbo.outbox_template ADD locale varchar(35) NULL;
-ALTER TABLE dbo.outbox_template ADD attachments nvarchar(max) NULL;
-ALTER TABLE dbo.outbox_template ADD deletedAt bigint NULL;
+ALTER TABLE dbo.outbox_template ADD attachments nvarchar(max) NULL; -- JSON; the contents are in outbox_blob
+ALTER TABLE dbo.outbox_template ADD deletedAt bigint NULL; -- this version says that the template was deleted
+
+-- Keeps the attachments of templates in outbox_blob.
+CREATE TABLE dbo.outbox_template_file (
+  blobHash      varchar(64) NOT NULL,
+  refnoTemplate bigint      NOT NULL,
+  version       int         NOT NULL,
+  CONSTRAINT PK_outbox_template_file PRIMARY KEY (blobHash, refnoTemplate, version)
+);
+
+-- Reserved, from here to the view. The service does not use these yet.
 ALTER TABLE dbo.outbox_schedule ADD version bigint NOT NULL DEFAULT 0;
 
 CREATE TABLE dbo.outbox_attachment (

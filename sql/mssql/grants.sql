@@ -11,6 +11,7 @@ GRANT DELETE ON dbo._send TO outbox_service;
 GRANT SELECT ON dbo.outbox_place TO outbox_service;
 GRANT SELECT, UPDATE ON dbo.outbox_counter TO outbox_service;
 GRANT SELECT, INSERT ON dbo.outbox_template TO outbox_service;
+GRANT SELECT, INSERT ON dbo.outbox_template_file TO outbox_service;
 GRANT SELECT, INSERT, UPDATE ON dbo.outbox_account TO outbox_service;
 GRANT SELECT, INSERT, UPDATE ON dbo.outbox_archive TO outbox_service;
 GRANT SELECT, INSERT, DELETE ON dbo.outbox_blob TO outbox_service;

@@ -48,6 +48,10 @@ ALTER TABLE outbox_template ADD name TEXT;
 ALTER TABLE outbox_template ADD locale TEXT;
 ALTER TABLE outbox_template ADD attachments TEXT;
 ALTER TABLE outbox_template ADD deletedAt INTEGER;
+CREATE TABLE outbox_template_file (
+  blobHash TEXT NOT NULL, refnoTemplate INTEGER NOT NULL, version INTEGER NOT NULL, PRIMARY KEY (blobHash, refnoTemplate, version)
+) WITHOUT ROWID;
+
 ALTER TABLE outbox_schedule ADD version INTEGER NOT NULL DEFAULT 0;
 
 CREATE TABLE outbox_attachment (ID_SEND INTEGER NOT NULL, filename TEXT NOT NULL, contentType TEXT, cid TEXT, content BLOB NOT NULL);

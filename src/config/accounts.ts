@@ -14,10 +14,14 @@ export interface Account extends Limits {
   from: Address;
   transport: TransportSettings;
 
+  /** The largest message that its server takes, as encoded. */
+  maxMegabytes?: number;
   sendAs: boolean;
   fallback?: string;
   dkim?: DkimKey;
 }
+
+const MAILGUN_MEGABYTES = 25;
 
 /** Or an address in brackets, which RFC 5321 allows in a greeting. */
 const HOST_NAME = /^([a-z\d_-]+(\.[a-z\d_-]+)*|\[[\w.:]+\])$/i;
@@ -147,6 +151,7 @@ export function readAccounts(entries: Record<string, AccountEntry>, folders: Fol
       transport: transportOf(path, entry, from, folders),
       connections: entry.connections ?? 3,
       rate: rateOf(`${path}.rate`, entry.rate),
+      maxMegabytes: entry.maxMegabytes ?? (entry.mailgun && MAILGUN_MEGABYTES),
       sendAs: entry.sendAs ?? false,
       fallback,
       dkim: entry.dkim && dkimOf(`${path}.dkim.privateKey`, entry.dkim, folders),

@@ -3,6 +3,7 @@ import { dirname, resolve } from 'node:path';
 import { IANAZone } from 'luxon';
 import type { RetryPolicy } from '../domain/retry.js';
 import { invalid, Problem, SetupError } from '../errors.js';
+import { readLocale } from '../locale.js';
 import type { Address } from '../mail/addresses.js';
 import type { SqlTask } from '../store/store.js';
 import { quote } from '../text.js';
@@ -20,6 +21,7 @@ export interface Config {
   database?: string;
   redisUrl?: string;
   timezone: string;
+  locale: string;
   accounts: Map<string, Account>;
   defaultAccount: Account;
   /** No account is configured, so `accounts` holds the one that captures mail on a first run. */
@@ -132,6 +134,7 @@ function assemble(env: Environment, sends: boolean): Config {
     database: setting('OUTBOX_DATABASE'),
     redisUrl,
     timezone,
+    locale: readLocale('locale', file.locale ?? 'en'),
     accounts,
     defaultAccount,
     lacksAccounts: entries === FIRST_RUN_ACCOUNTS,

@@ -31,9 +31,28 @@ function readText(path: string): string {
   }
 }
 
+/** Slips of an editor or of copying, which the YAML parser reports as something else. */
+const SLIPS: [RegExp, string][] = [
+  [/\r(?!\n)/, 'ends in CR alone. Save the file with LF or CRLF line ends'],
+  [/^ *(```|~~~)/m, 'is a Markdown fence. Delete it, and the one that closes it'],
+  [
+    /^ *(?:- +)?(?:-|[\w.-]+(?:: *)?)?[\u00a0\u2007\u202f\u3000]/m,
+    'has a no-break or full-width space where YAML needs a plain one. Type the spaces again',
+  ],
+];
+
+function refuseSlips(path: string, text: string): void {
+  for (const [pattern, cause] of SLIPS) {
+    const at = text.search(pattern);
+    if (at >= 0) throw invalid(path, `line ${text.slice(0, at).split('\n').length} ${cause}`);
+  }
+}
+
 export function readConfigFile(path: string, env: Environment): ConfigFile {
+  const text = readText(path);
+  refuseSlips(path, text);
   // Every scalar stays text until the schema says otherwise: a password of 007 or a company NO means just that.
-  const document = parseDocument(readText(path), { schema: 'failsafe', customTags: ['null'], merge: true });
+  const document = parseDocument(text, { schema: 'failsafe', customTags: ['null'], merge: true });
   const [error] = [...document.errors, ...document.warnings];
   // The parser's own message quotes the line, which may hold a secret.
   if (error) throw invalid(path, `is not valid YAML: ${error.message.split('\n')[0]?.replace(/:$/, '')}`);

@@ -49,6 +49,7 @@ const Account = Closed({
       }),
     ),
   ),
+  maxMegabytes: Optional(Positive),
   sendAs: Optional(Type.Boolean()),
   fallback: Optional(Text),
   dkim: Optional(Closed({ domainName: Text, keySelector: Text, privateKey: Text })),
@@ -64,6 +65,7 @@ const Key = Closed({
 
 export const ConfigFile = Closed({
   timezone: Optional(Text),
+  locale: Optional(Text),
   defaultAccount: Optional(Text),
   accounts: Optional(Dictionary(Account)),
   keys: Optional(Type.Array(Key)),

@@ -69,6 +69,10 @@ export function giveUp(change: Change, reason: string, now: number): Change {
   return conclude(amend(change, { attempts: record.attempts + 1 }, now), recipientsOf(record), reason, now);
 }
 
+/** The first and last change of a message that is stored only to be counted. Its row is written with this result. */
+export const rejectAtIntake = (record: MessageRecord, reason: string, now: number): Change =>
+  amend(giveUp({ record, events: [] }, reason, now), { writeBackPending: 0 }, now);
+
 export function expireLease(record: MessageRecord, retry: RetryPolicy, now: number): Change {
   const reason = 'The worker stopped during the send, so the message may have gone out';
   const failures = record.failures + 1;

@@ -16,9 +16,19 @@ export interface AddressList {
 const LOCAL_PART = /^[\p{L}\p{M}\p{N}!#$%&'*+/=?^_`{|}~-]+(\.[\p{L}\p{M}\p{N}!#$%&'*+/=?^_`{|}~-]+)*$/u;
 const DOMAIN = /^([a-z\d]([a-z\d-]{0,61}[a-z\d])?\.)+[a-z][a-z\d-]{0,61}[a-z\d]$/i;
 const INVISIBLE = /[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]/g;
-const TOKEN = /"(?:[^"\\\r\n]|\\.)*"|<[^<>\r\n;]*>|\([^()\r\n;]*\)|[;；,，、\r\n]|[^\s;；,，、<]+|</g;
-const ENDS_ENTRY = /^[;；\r\n]$/;
-const COMMA = /^[,，、]$/;
+/** The standard allows these at the start of an address, but there they are left over from a list or a quotation. */
+const STRAY_MARK = /^[!%&'*/=?^`{|}~-]/;
+/** A quotation mark that runs into a word opens a quotation, and does not close one. */
+const TOKEN = /"(?:[^"\\]|\\.)*"(?![\p{L}\p{N}])|<[^<>\r\n;]*>|\([^()\r\n;]*\)|[;；]|[^\s;；,，、<]+|</gu;
+const SEPARATOR = /[,，、\r\n]/;
+const COULD_BEGIN_ADDRESS = /^[\p{L}\p{N}._+'-]+$/u;
+const COULD_END_DOMAIN = /^(?=.*\p{L})[\p{L}\p{N}.-]+$/u;
+
+interface Word {
+  text: string;
+  /** The spaces, commas and line breaks before it. */
+  gap: string;
+}
 
 /** The address in a piece of text, with its domain in ASCII, or nothing if it is not exactly one. */
 function mailbox(piece: string): string | undefined {
@@ -30,20 +40,25 @@ function mailbox(piece: string): string | undefined {
   // domainToASCII reads its argument as a URL's host, and would drop whatever follows a slash.
   const domain = isAscii(typedDomain) || /[/\\?#%]/.test(typedDomain) ? typedDomain : domainToASCII(typedDomain);
   const fits = local.length <= 64 && local.length + domain.length < 254; // RFC 5321 section 4.5.3.1
-  return extra === undefined && fits && LOCAL_PART.test(local) && DOMAIN.test(domain)
+  return extra === undefined && fits && LOCAL_PART.test(local) && !STRAY_MARK.test(local) && DOMAIN.test(domain)
     ? `${local}@${domain.toLowerCase()}`
     : undefined;
 }
 
-const hasAt = (word: string): boolean => /[@＠]/.test(word);
-const isComment = (word: string): boolean => /^\([^@]*\)$/.test(word);
-const isQuoted = (word: string): boolean => /^".*"$/.test(word);
+const hasAt = ({ text }: Word): boolean => /[@＠]/.test(text);
+const isComment = ({ text }: Word): boolean => /^\([^@]*\)$/.test(text);
+const isQuoted = ({ text }: Word): boolean => /^".*"$/s.test(text);
+/** Whether a comma or a line break, or the end of the list, comes before this place. */
+const isApart = (word: Word | undefined): boolean => !word || SEPARATOR.test(word.gap);
+const asTyped = (words: Word[]): string => words.map(({ text, gap }, place) => (place ? gap : '') + text).join('');
 
-function displayName(parts: string[][]): string {
-  const unquoted = (word: string): string => (isQuoted(word) ? word.slice(1, -1).replace(/\\(.)/g, '$1') : word);
-  return parts
-    .map((words) => words.map(unquoted).join(' '))
-    .join(', ')
+function displayName(words: Word[]): string {
+  const plain = words.map((word) => ({
+    gap: /[,，、]/.test(word.gap) ? ', ' : ' ',
+    text: isQuoted(word) ? word.text.slice(1, -1).replace(/\\(.)/g, '$1') : word.text,
+  }));
+  return asTyped(plain)
+    .replace(/[\r\n]\s*/g, ' ')
     .replace(/^'(.*)'$/, '$1');
 }
 
@@ -53,31 +68,67 @@ function add(list: AddressList, piece: string, name = '', typed = piece): void {
   else list.bad.push(typed);
 }
 
-/** Words with no angle brackets: addresses, separated by spaces. */
-function addBare(list: AddressList, words: string[]): void {
-  let stray: string[] = [];
-  for (const word of words) {
-    if (isComment(word) && words.some(hasAt)) continue;
-    if (!hasAt(word)) stray.push(word);
-    // "jan kowalski@firma.pl" may be a mistyped address, whose second half would reach a stranger.
-    else if (stray.length) list.bad.push([...stray, word].join(' '));
-    else add(list, word);
-    if (hasAt(word)) stray = [];
+/**
+ * Whether a word and the one before it may be parts of one mistyped address, as in "jan,kowalski@firma.pl" or
+ * "biuro@firma.com. pl". The part with the @ is then an address too, but a stranger's.
+ */
+function belongsToPrevious(words: Word[], place: number): boolean {
+  const [previous, word] = [words[place - 1], words[place]];
+  if (!previous || !word) return false;
+  if (hasAt(previous)) {
+    const isAbbreviation = word.text.endsWith('.') && !isApart(words[place + 1]);
+    return COULD_END_DOMAIN.test(word.text) && !isAbbreviation;
   }
-  if (stray.length) list.bad.push(stray.join(' '));
+  if (!isApart(word)) return true;
+  const standsAlone = place === 1 || isApart(previous);
+  const touches = !/\s/.test(word.gap) || /[._-]$/.test(previous.text);
+  return hasAt(word) && COULD_BEGIN_ADDRESS.test(previous.text) && (standsAlone || touches);
 }
 
-/** What stands before `<address>` is its name, back to the last comma that follows another address. */
-function addNamed(list: AddressList, parts: string[][], angled: string): void {
-  const inside = angled.slice(1, -1);
-  const nameStart = parts.slice(0, -1).findLastIndex((words) => words.some(hasAt)) + 1;
-  for (const words of parts.slice(0, nameStart)) addBare(list, words);
-  const nameParts = parts.slice(nameStart).filter((words) => words.length);
-  const name = displayName(nameParts);
-  const same = (word: string): boolean => mailbox(word)?.toLowerCase() === mailbox(inside)?.toLowerCase();
-  const hidesAnother = nameParts.flat().some((word) => hasAt(word) && !isQuoted(word) && mailbox(word) && !same(word));
-  if (hidesAnother) list.bad.push(`${name} ${angled}`);
-  else add(list, inside, name, inside || angled);
+/** Words with no angle brackets. */
+function addBare(list: AddressList, all: Word[]): void {
+  const words = all.length > 1 && all.some(hasAt) ? all.filter((word) => !isComment(word)) : all;
+  const pieces: Word[][] = [];
+  for (const [place, word] of words.entries()) {
+    if (belongsToPrevious(words, place)) pieces.at(-1)?.push(word);
+    else pieces.push([word]);
+  }
+  for (const piece of pieces) {
+    if (piece.length === 1) add(list, asTyped(piece));
+    else list.bad.push(asTyped(piece));
+  }
+}
+
+/** Where the name before `<address>` begins: at the first comma or line break after another address. */
+function startOfName(words: Word[]): number {
+  const lastPart = Math.max(words.findLastIndex(isApart), 0);
+  const other = words.slice(0, lastPart).findLastIndex(hasAt);
+  if (other < 0) return 0;
+  const start = words.findIndex((word, place) => place > other && isApart(word));
+  const isEndOfDomain =
+    /^\.?[a-z]{2,4}$/.test(words[start]?.text ?? '') && start < lastPart && isApart(words[start + 1]);
+  return isEndOfDomain ? start + 1 : start;
+}
+
+function addNamed(list: AddressList, words: Word[], angled: Word): void {
+  const inside = angled.text.slice(1, -1);
+  const isAnother = (text: string): boolean =>
+    /.[@＠]./.test(text) && mailbox(text)?.toLowerCase() !== mailbox(inside)?.toLowerCase();
+  const last = words.at(-1);
+  const start = last && hasAt(last) && !isQuoted(last) && isApart(angled) ? words.length : startOfName(words);
+  addBare(list, words.slice(0, start));
+  const name = words.slice(start);
+  // A quoted name may be an address. One with a list inside comes from a quotation mark that was not closed.
+  const hidesList = (word: Word): boolean =>
+    isQuoted(word) && /[<;,\r\n]/.test(word.text) && word.text.split(/[\s<>;,"]+/).some(isAnother);
+  const lastOther = name.findLastIndex((word) => !isQuoted(word) && isAnother(word.text));
+  const others = name.slice(0, lastOther + 1);
+  if (name.some(hidesList) || others.some(({ text }) => isAnother(text) && mailbox(text))) {
+    list.bad.push(asTyped([...name, angled]));
+    return;
+  }
+  if (others.length) list.bad.push(asTyped(others));
+  add(list, inside, displayName(name.slice(others.length)), inside || angled.text);
 }
 
 /** Keeps the first of each address, whatever its letter case. */
@@ -91,16 +142,18 @@ export function distinct(addresses: Address[]): Address[] {
 export function readAddresses(typed: string | null | undefined): AddressList {
   const list: AddressList = { good: [], bad: [] };
   if (!typed) return list;
-  let parts: string[][] = [[]];
-  for (const token of [...(typed.replace(INVISIBLE, '').match(TOKEN) ?? []), ';']) {
-    if (COMMA.test(token)) parts.push([]);
-    else if (ENDS_ENTRY.test(token)) {
-      for (const words of parts) addBare(list, words);
-      parts = [[]];
-    } else if (token.startsWith('<') && token.endsWith('>')) {
-      addNamed(list, parts, token);
-      parts = [[]];
-    } else parts.at(-1)?.push(token);
+  const visible = `${typed.replace(INVISIBLE, '')};`;
+  const words: Word[] = [];
+  let end = 0;
+  let followsAngled = false;
+  for (const { 0: text, index } of visible.matchAll(TOKEN)) {
+    const word = { text, gap: visible.slice(end, index) };
+    end = index + text.length;
+    if (followsAngled && isComment(word) && !isApart(word)) continue;
+    followsAngled = text.startsWith('<') && text.endsWith('>');
+    if (followsAngled) addNamed(list, words.splice(0), word);
+    else if (text === ';' || text === '；') addBare(list, words.splice(0));
+    else words.push(word);
   }
   return { good: distinct(list.good), bad: list.bad };
 }

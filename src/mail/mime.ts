@@ -1,18 +1,12 @@
 import { buffer } from 'node:stream/consumers';
 import DKIM from 'nodemailer/lib/dkim';
 import MailComposer, { type MailComposerOptions } from 'nodemailer/lib/mail-composer';
-import { detectMimeType, encodeWord, foldLines } from 'nodemailer/lib/mime-funcs';
+import { encodeWord, foldLines } from 'nodemailer/lib/mime-funcs';
 import MimeNode, { type MimeNodeHeaderValue } from 'nodemailer/lib/mime-node';
 import type { Address } from './addresses.js';
+import { type Attachment, attachmentType } from './attachments.js';
 import { encodedLength, writeBase64 } from './base64.js';
 import type { DkimKey } from './transports/transport.js';
-
-export interface Attachment {
-  filename: string;
-  content: Buffer;
-  contentType?: string | null;
-  cid?: string | null;
-}
 
 export interface Mail {
   from: Address;
@@ -35,17 +29,12 @@ function body(text: string | undefined): Buffer | undefined {
   if (!text) return undefined;
   const pieces: Buffer[] = [];
   for (let from = 0, to = 0; from < text.length; from = to) {
-    // Each piece ends after a line feed, so that neither a CRLF nor a character is cut in two.
-    to = text.indexOf('\n', from + PIECE_LENGTH) + 1 || text.length;
-    pieces.push(Buffer.from(text.slice(from, to).replace(/\r?\n/g, '\r\n')));
+    to = from + PIECE_LENGTH;
+    // Neither a CRLF nor a character may be cut in two.
+    if (/[\n\udc00-\udfff]/.test(text.charAt(to))) to++;
+    pieces.push(Buffer.from(text.slice(from, to).replace(/\r\n?|\n/g, '\r\n')));
   }
   return pieces.length > 1 ? Buffer.concat(pieces) : pieces[0];
-}
-
-/** MIME forbids base64 for these types, and any other encoding could change the file's bytes. */
-function attachmentType({ contentType, filename }: Attachment): string {
-  const type = contentType || detectMimeType(filename);
-  return /^(message|multipart)\//i.test(type) ? 'application/octet-stream' : type;
 }
 
 /** The mail as nodemailer takes it, less the headers that need no preparing. */
@@ -102,9 +91,22 @@ function layoutOf(options: MailComposerOptions): Piece[] {
 const encoder = new MimeNode(false, { textEncoding: 'base64' });
 const fromHeaders = new WeakMap<Address, string>();
 
+/** RFC 5322 section 2.1.1. */
+const LONGEST_LINE = 998;
+
+/** Encoded words can be folded anywhere, where plain text needs a space. */
+function inEncodedWords(name: string, value: MimeNodeHeaderValue): string {
+  if (typeof value === 'string') return encodeWord(value, 'B', 52);
+  const spell = ({ name: person, address }: Address): string =>
+    `${person && encodeWord(person, 'B', 52)} <${encoder.encodeHeaderValue(name, address).replace(/^<|>$/g, '')}>`;
+  return ([value].flat() as Address[]).map(spell).join(', ');
+}
+
 function header(name: string, value: MimeNodeHeaderValue): string {
   const encoded = encoder.encodeHeaderValue(name, value);
-  return encoded.trim() && `${foldLines(`${name}: ${encoded}`, 76)}\r\n`;
+  const folded = foldLines(`${name}: ${encoded}`, 76);
+  const fits = folded.length <= LONGEST_LINE || folded.split('\r\n').every((line) => line.length <= LONGEST_LINE);
+  return encoded.trim() && `${fits ? folded : foldLines(`${name}: ${inEncodedWords(name, value)}`, 76)}\r\n`;
 }
 
 /** The headers up to Date, in nodemailer's order and by its encoder. An account's From is encoded once. */
@@ -136,6 +138,16 @@ export function writeMime(mail: Mail): Buffer {
   for (const piece of pieces)
     at = typeof piece === 'string' ? at + message.write(piece, at) : writeBase64(piece, message, at);
   return message;
+}
+
+/** What the headers of a message, or of one of its parts, take at most, besides the text in them. */
+const OVERHEAD = { message: 700, part: 250 };
+
+/** A little more than `writeMime` would give, found without writing it. */
+export function estimateSize(bodies: (string | undefined)[], fileSizes: number[], headerText: string): number {
+  const sizes = [...bodies.flatMap((text) => body(text)?.length ?? []), ...fileSizes];
+  const headers = OVERHEAD.message + 2 * Buffer.byteLength(headerText);
+  return sizes.reduce((total, size) => total + encodedLength(size) + OVERHEAD.part, headers);
 }
 
 export const signMime = (message: Buffer, key: DkimKey): Promise<Buffer> => buffer(new DKIM(key).sign(message));

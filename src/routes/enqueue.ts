@@ -80,7 +80,7 @@ export function enqueueRoutes(api: Api, core: Core): void {
         headers['idempotency-key'],
         Date.now(),
       );
-      reply.code(results.some((result) => 'error' in result) ? 207 : repeated ? 200 : 202);
+      reply.code(results.some((result) => result.error) ? 207 : repeated ? 200 : 202);
       return { results };
     },
   );

@@ -9,7 +9,8 @@ import {
   showSchedule,
 } from '../services/schedules/schedules.js';
 import type { TaskRunner } from '../services/schedules/task-runner.js';
-import { Closed, Dictionary } from '../validation.js';
+import { FORMATS } from '../services/spreadsheets.js';
+import { Choice, Closed, Dictionary } from '../validation.js';
 import { ADMIN } from './access.js';
 import { type Api, answer, operation } from './api.js';
 import { Run } from './runs.js';
@@ -39,11 +40,24 @@ const settings = {
   mail: Optional(
     Closed(
       {
-        to: Addresses('Who gets the report.'),
-        subject: Text('Its subject.', { minLength: 1, maxLength: 1000 }),
-        refnoTemplate: Optional(Reference('A link to find the reports by.')),
+        to: Optional(Addresses('Who gets all the rows.')),
+        toColumn: Optional(
+          Text('A column of addresses. Each gets a message with only its own rows.', { maxLength: 128 }),
+        ),
+        cc: Optional(Addresses('Copies of each message.')),
+        bcc: Optional(Addresses('Hidden copies of each message.')),
+        account: Optional(Text('The account to send from. By default, defaultAccount.')),
+        subject: Optional(
+          Text("Required without a template. Takes the place of a template's subject.", { maxLength: 1000 }),
+        ),
+        filename: Optional(Text("Of the attached file. By default, the schedule's name.", { maxLength: 200 })),
+        format: Optional(Choice(FORMATS, { description: 'csv by default, unless filename ends in .xlsx.' })),
+        template: Optional(
+          Reference('Takes the place of the table. It gets rows, columns, params, schedule and startedAt.'),
+        ),
+        refnoTemplate: Optional(Reference('A link to find the reports by. By default, template.')),
       },
-      { title: 'ReportMail', description: "Sends the task's rows as a table and a CSV file. No rows, no mail." },
+      { title: 'ReportMail', description: "Sends the task's rows as a table and a file. No rows, no mail." },
     ),
   ),
 };

@@ -1,23 +1,35 @@
+import type { Static } from 'typebox';
 import Type from 'typebox';
+import { readLocale } from '../locale.js';
 import type { Core } from '../services/core.js';
 import { readReference } from '../services/intake/fields.js';
-import { compileTemplate, findTemplate, saveTemplate } from '../services/intake/templates.js';
-import { MEGABYTE } from '../services/ledger/content.js';
+import { decodeAttachment } from '../services/intake/files.js';
+import { contentsOf, MAX_ATTACHMENTS, MEGABYTE, readFile } from '../services/ledger/content.js';
+import { compileDraft, deleteTemplate, findTemplate, saveTemplate } from '../services/templates/stored.js';
 import { listTemplates, type StoredTemplate } from '../store/templates.js';
+import { oneLine } from '../text.js';
 import { iso } from '../time.js';
 import { Closed } from '../validation.js';
 import { ADMIN } from './access.js';
 import { type Api, operation } from './api.js';
-import { Count, Nullable, PageOf, pageOf, paging, Text, Time } from './schemas/common.js';
-import { NewMessage } from './schemas/enqueue.js';
+import { Count, NoContent, Nullable, PageOf, pageOf, paging, Text, Time } from './schemas/common.js';
+import { NewAttachment, NewMessage } from './schemas/enqueue.js';
 
 const { Optional } = Type;
 
 const TemplateSource = Closed(
   {
+    name: Optional(Text('For people; no recipient sees it.', { maxLength: 200 })),
+    locale: Optional(Text('For dates and numbers, such as pl. By default, the configured one.', { maxLength: 35 })),
     subject: Text('Liquid.', { maxLength: 10_000 }),
     html: Optional(Text('Liquid. Data is escaped.', { maxLength: MEGABYTE })),
     text: Optional(Text('Liquid.', { maxLength: MEGABYTE })),
+    attachments: Optional(
+      Type.Array(NewAttachment, {
+        maxItems: MAX_ATTACHMENTS,
+        description: 'They go with each message that is rendered from it.',
+      }),
+    ),
   },
   {
     title: 'TemplateSource',
@@ -28,20 +40,54 @@ const TemplateSource = Closed(
 const summary = {
   refnoTemplate: Text('REFNO_TEMPLATE.'),
   version: Count('From 1.'),
+  name: Nullable(Text('For people.')),
+  locale: Nullable(Text('Null for the configured one.')),
   subject: Text('Liquid.'),
   createdAt: Time('When this version was saved.'),
   createdBy: Text("The API key's name."),
 };
 const bodies = { html: Nullable(Text('The HTML body.')), text: Nullable(Text('The plain body.')) };
-const Template = Type.Object({ ...summary, ...bodies }, { title: 'Template', description: 'One version.' });
+export const Template = Type.Object(
+  { ...summary, ...bodies, attachments: Type.Array(NewAttachment) },
+  { title: 'Template', description: 'One version.' },
+);
 const version = Optional(Type.Integer({ minimum: 1, maximum: 2 ** 31 - 1, description: 'By default, the newest.' }));
 
-const show = (template: StoredTemplate) => ({
+const summarise = (template: StoredTemplate) => ({
   ...template,
-  html: template.html ?? null,
-  text: template.text ?? null,
+  name: template.name ?? null,
+  locale: template.locale ?? null,
   createdAt: iso(template.createdAt),
 });
+
+/** With the attachments as they were given, so that what is read can be saved again. */
+async function show({ store }: Core, template: StoredTemplate) {
+  const attachments = (template.files ?? []).map(async (file) => ({
+    filename: file.filename ?? '',
+    content: (await readFile(store.internal, file)).toString('base64'),
+    contentType: file.contentType ?? undefined,
+    cid: file.cid ?? undefined,
+  }));
+  const { html = null, text = null } = template;
+  return { ...summarise(template), html, text, attachments: await Promise.all(attachments) };
+}
+
+function readSource({ name, locale, attachments = [], ...parts }: Static<typeof TemplateSource>) {
+  const decoded = attachments.map(decodeAttachment);
+  return {
+    ...parts,
+    name: oneLine(name ?? '').trim() || null,
+    locale: locale?.trim() ? readLocale('locale', locale) : null,
+    files: decoded.map(({ part: { filename, contentType, cid, blobHash, bytes } }) => ({
+      filename,
+      contentType,
+      cid,
+      blobHash,
+      bytes,
+    })),
+    contents: contentsOf(decoded),
+  };
+}
 const numberIn = (params: { refnoTemplate: string }): bigint => readReference('refnoTemplate', params.refnoTemplate);
 
 export function templateRoutes(api: Api, core: Core): void {
@@ -69,7 +115,7 @@ export function templateRoutes(api: Api, core: Core): void {
         cursor ? readReference('cursor', cursor) : undefined,
         limit + 1,
       );
-      return pageOf(rows.map(show), limit, (row) => row.refnoTemplate);
+      return pageOf(rows.map(summarise), limit, (row) => row.refnoTemplate);
     },
   );
 
@@ -86,7 +132,7 @@ export function templateRoutes(api: Api, core: Core): void {
       },
     },
     async ({ params, body, reach }) =>
-      show(await saveTemplate(core, numberIn(params), body, reach.caller.name, Date.now())),
+      show(core, await saveTemplate(core, numberIn(params), readSource(body), reach.caller.name, Date.now())),
   );
 
   api.get(
@@ -100,7 +146,29 @@ export function templateRoutes(api: Api, core: Core): void {
         response: { 200: Template },
       },
     },
-    async ({ params, query }) => show(await findTemplate(core, numberIn(params), query.version)),
+    async ({ params, query }) => show(core, await findTemplate(core, numberIn(params), query.version)),
+  );
+
+  api.delete(
+    '/v1/templates/:refnoTemplate',
+    {
+      config: ADMIN,
+      schema: {
+        ...operation(
+          'Templates',
+          'deleteTemplate',
+          'Delete a template',
+          'Not one that another template uses. Mail that is queued already still goes.',
+          [404, 409],
+        ),
+        params,
+        response: { 204: NoContent('Deleted.') },
+      },
+    },
+    async ({ params, reach }, reply) => {
+      await deleteTemplate(core, numberIn(params), reach.caller.name, Date.now());
+      return reply.code(204).send(null);
+    },
   );
 
   api.post(
@@ -130,8 +198,13 @@ export function templateRoutes(api: Api, core: Core): void {
       },
     },
     async ({ params, body }) => {
-      const source = body.template ?? (await findTemplate(core, numberIn(params), body.version));
-      return { html: null, text: null, ...compileTemplate(source)(body.data ?? {}) };
+      const number = numberIn(params);
+      const source = body.template ? readSource(body.template) : await findTemplate(core, number, body.version);
+      return {
+        html: null,
+        text: null,
+        ...(await compileDraft(core, number, source)).render(body.data ?? {}, Date.now()),
+      };
     },
   );
 }

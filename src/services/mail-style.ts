@@ -1,11 +1,13 @@
 // The one look of the service's own mail. Styles are inline, since mail programs drop style sheets.
 import { escapeHtml } from '../text.js';
 
-export type Cell = string | number | null;
+/** `number` is one that is written out already. */
+export type Cell = string | number | null | { number: string };
 
 const FONT = "font-family:-apple-system,'Segoe UI','Microsoft JhengHei','PingFang TC',Roboto,Arial,sans-serif";
 
-const textOf = (cell: Cell): string => escapeHtml(String(cell ?? '')).replace(/\r?\n/g, '<br>');
+const textOf = (cell: Cell): string =>
+  escapeHtml(String(typeof cell === 'object' ? (cell?.number ?? '') : cell)).replace(/\r?\n/g, '<br>');
 
 export const page = (title: string, body: string, language = 'en'): string =>
   `<!doctype html><html lang="${language}"><head><meta charset="utf-8"><meta name="viewport" content="width=device-width"></head>` +

@@ -41,11 +41,13 @@ export async function nextId(
 export function moveToArchive(batch: Batch, ids: number[], condition: Condition): void {
   const list = padded(ids);
   const copied = COLUMNS.map((name) => sql.ref(`s.${name}`).as(name));
+  // Locked as they are copied, or an edit could come between the copy and the delete, and be lost.
+  const locked = sql.raw(batch.syntax.lockedRows);
   batch.write((db) =>
     db
       .insertInto('outbox_archive')
       .columns(COLUMNS)
-      .expression(db.selectFrom('_send as s').where('s.ID_SEND', 'in', list).select(copied)),
+      .expression(sql`select ${sql.join(copied)} from ${locked} where s.ID_SEND in (${sql.join(list)})`),
   );
   batch.write((db) => db.deleteFrom('_send').where('ID_SEND', 'in', list).where(condition), ids.length);
 }

@@ -28,14 +28,17 @@ export interface WriteBack extends SeenRow {
 export const NEW_RECORD_FIELDS = [
   ...(['version', 'changedAt', 'createdAt', 'dueAt', 'sinceAt', 'sendAt', 'expiresAt', 'marks'] as const),
   ...(['account', 'domain', 'priority', 'messageId', 'origin', 'format', 'exempt', 'parts', 'enclosures'] as const),
+  ...(['state', 'attempts', 'events', 'lastError'] as const),
 ];
 
 export interface NewMessageRows {
   id: NewId;
   row: NewSendRow;
-  /** Written with the id 0. The engine puts in the row's id, also at the start of `messageId`, and its KIEDY. */
+  /** Written with the id 0. The engine puts in the row's id, also at the start of `messageId`, and its KIEDY. Its attempts become REPEAT. */
   record: MessageRecord;
 }
+
+export type NewEvent = Omit<MessageEvent, 'sendId'> & { sendId: number | NewId };
 
 export interface Insert {
   kind: 'insert';
@@ -71,7 +74,7 @@ export type Step =
   /** Keeps attachments from being cleared away while a message that uses them is stored. */
   | { kind: 'lock attachments'; mode: 'Shared' | 'Exclusive' }
   /** Adds to the history, with the next positions in the feed. */
-  | { kind: 'events'; events: MessageEvent[] };
+  | { kind: 'events'; events: NewEvent[] };
 
 /** Something that the batch relies on has changed since it was read. Nothing was written. */
 export class Conflict extends Error {}
@@ -83,7 +86,7 @@ export class Batch implements Session {
   readonly uncommitted: Session['uncommitted'];
   readonly syntax: Session['syntax'];
   private readonly writes: Step[] = [];
-  private readonly events: MessageEvent[] = [];
+  private readonly events: NewEvent[] = [];
 
   constructor(
     session: Session,

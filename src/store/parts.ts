@@ -1,4 +1,5 @@
 import type { ExpressionBuilder } from 'kysely';
+import { Problem } from '../errors.js';
 import type { Batch } from './batch.js';
 import { inLists, readInLists } from './lists.js';
 import type { Session } from './store.js';
@@ -31,8 +32,8 @@ export function deleteParts(batch: Batch, ids: number[], kinds: readonly string[
     batch.write((db) => db.deleteFrom('outbox_part').where('sendId', 'in', list).where('kind', 'in', kinds));
 }
 
-/** Stores the contents that are not there yet, and makes sure that the others still are. */
-export async function storeBlobs(batch: Batch, blobs: Map<string, Buffer>): Promise<void> {
+/** Stores the contents that are not there yet, and makes sure that the others still are. One without bytes must be there. */
+export async function storeBlobs(batch: Batch, blobs: Map<string, Buffer | undefined>): Promise<void> {
   if (!blobs.size) return;
   const among = (hashes: string[]) => batch.db.selectFrom('outbox_blob').where('hash', 'in', hashes);
   const stored = await readInLists([...blobs.keys()], (list) => among(list).select('hash').execute());
@@ -44,6 +45,8 @@ export async function storeBlobs(batch: Batch, blobs: Map<string, Buffer>): Prom
       .having(({ fn }) => fn.countAll(), '=', new Set(list).size);
     batch.add({ kind: 'check', query: all.compile() });
   }
+  if ([...blobs].some(([hash, content]) => !content && !known.has(hash)))
+    throw new Problem(410, 'An attachment is no longer stored');
   const rows = [...blobs].flatMap(([hash, content]) => (known.has(hash) ? [] : { hash, content }));
   batch.add({ kind: 'insert', table: 'outbox_blob', rows });
 }
@@ -55,10 +58,17 @@ export async function readBlob({ db }: Session, hash: string): Promise<Buffer | 
   return content && Buffer.from(content.buffer, content.byteOffset, content.length);
 }
 
-const isUnused = ({ not, exists, selectFrom }: ExpressionBuilder<Tables, 'outbox_blob'>) =>
-  not(exists(selectFrom('outbox_part as p').select('p.sendId').whereRef('p.blobHash', '=', 'outbox_blob.hash')));
+const isUnused = ({ and, not, exists, selectFrom }: ExpressionBuilder<Tables, 'outbox_blob'>) =>
+  and([
+    not(exists(selectFrom('outbox_part as p').select('p.sendId').whereRef('p.blobHash', '=', 'outbox_blob.hash'))),
+    not(
+      exists(
+        selectFrom('outbox_template_file as f').select('f.version').whereRef('f.blobHash', '=', 'outbox_blob.hash'),
+      ),
+    ),
+  ]);
 
-/** Up to `limit` contents, from a hash on, that no message refers to any more. */
+/** Up to `limit` contents, from a hash on, that no message or template refers to any more. */
 export async function findUnusedBlobs({ db }: Session, after: string, limit: number): Promise<string[]> {
   const unused = db.selectFrom('outbox_blob').select('hash').where(isUnused).where('hash', '>', after);
   return (await unused.orderBy('hash').limit(limit).execute()).map((blob) => blob.hash);

@@ -20,6 +20,8 @@ export interface Syntax {
   ownCollation: string;
   /** The hint, after a table's alias, that passes over locked rows. */
   skipLocked: string;
+  /** `_send` as `s`, with the rows that are read kept from other writers until the commit. */
+  lockedRows: string;
   /** Ends a statement whose best plan depends on its values, so that none is kept. */
   planAnew: string;
 }
@@ -42,9 +44,12 @@ export interface SqlTask {
 
 export type TaskParams = Record<string, string | number | boolean | null>;
 
+/** A value of a query's result. `decimal` has every digit of a number, which a double may not be able to hold. */
+export type Cell = string | number | null | { decimal: string };
+
 export interface TaskResult {
   columns: string[];
-  rows: (string | number | null)[][];
+  rows: Cell[][];
 }
 
 export interface SendTableShape {

@@ -119,9 +119,14 @@ export interface Tables {
     subject: string;
     html: string | null;
     plain: string | null;
+    name: string | null;
+    locale: string | null;
+    attachments: string | null;
+    deletedAt: number | null;
     createdAt: number;
     createdBy: string;
   };
+  outbox_template_file: { blobHash: string; refnoTemplate: bigint; version: number };
   outbox_user: { login: string; name: string; email: string };
   outbox_schedule: ScheduleRow;
   outbox_run: RunRow & { id: Generated<number> };

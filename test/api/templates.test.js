@@ -1,36 +1,7 @@
 import { describe, expect, test } from 'vitest';
-import { compileTemplate } from '../../src/services/intake/templates.js';
+
 import { ENGINES } from '../support/database.js';
-import { setUp } from '../support/harness.js';
-
-const html = (source, data = {}) => compileTemplate({ subject: '', html: source })(data).html;
-
-test('data is escaped once in HTML, however it is written out', () => {
-  for (const source of [
-    '{{ a }}',
-    '{% echo a %}',
-    '{{ a | escape }}',
-    '{{ a | append: "" }}',
-    '{% for x in list %}{{ x }}{% endfor %}',
-    '{{ a | newline_to_br }}',
-  ]) {
-    expect(html(source, { a: '<b>&', list: ['<b>&'] }), source).toBe('&lt;b&gt;&amp;');
-  }
-  expect(html('{{ a | raw }}', { a: '<b>' })).toBe('<b>');
-});
-
-test('a missing variable is an error, except under if or default', () => {
-  expect(() => html('{{ customer.name }}', { customer: {} })).toThrow(
-    /template html: undefined variable: customer.name/,
-  );
-  expect(html('{% if a %}x{% endif %}{{ b | default: "none" }}')).toBe('none');
-});
-
-test('a template reaches neither files nor the objects behind its data', () => {
-  for (const tag of ['include', 'render', 'layout'])
-    expect(() => html(`{% ${tag} "package.json" %}`)).toThrow(`tag "${tag}" not found`);
-  expect(() => html('{{ a.constructor }}', { a: {} })).toThrow('undefined variable');
-});
+import { latch, setUp } from '../support/harness.js';
 
 describe.each(ENGINES)('templates on %s', (engine) => {
   test('data stays text: it adds no header, and is escaped in HTML alone', async () => {
@@ -86,6 +57,76 @@ describe.each(ENGINES)('templates on %s', (engine) => {
     expect((await api.read('/v1/templates')).items).toMatchObject([
       { refnoTemplate: '7', version: 2, createdBy: 'admin' },
     ]);
+  });
+
+  test('a layout brings its logo, a part that is not rendered brings nothing, and a body makes the number a link', async () => {
+    const { api, smtp } = await setUp(engine);
+    const file = (filename, cid) => ({ filename, cid, content: btoa(filename) });
+    const save = (number, template) => api.ok(api.put(`/v1/templates/${number}`, { subject: 's', ...template }));
+    const layout = {
+      name: 'Letterhead',
+      html: '<img src="cid:logo">{% block %}{% endblock %}',
+      attachments: [file('logo.png', 'logo')],
+    };
+    await save(900, layout);
+    await save(901, { html: 'Overdue, {{ who }}', attachments: [file('demand.pdf')] });
+    await save(7, { html: '{% layout 900 %}Hi{% if late %} {% render 901 %}{% endif %}' });
+    expect(await api.read('/v1/templates/900')).toMatchObject(layout);
+    const sent = async (fields) => {
+      await api.reaches(await api.enqueue({ text: null, refnoTemplate: 7, ...fields }), 'Y');
+      const { html, attachments } = await smtp.parsed(smtp.messages.length - 1);
+      return [html, ...attachments.map(({ content }) => String(content))];
+    };
+    expect(await sent()).toEqual(['<img src="cid:logo">Hi', 'logo.png']);
+    expect(await sent({ data: { late: true, who: '<b>' }, attachments: [file('own.png', 'logo')] })).toEqual([
+      '<img src="cid:logo">Hi Overdue, &lt;b&gt;',
+      'own.png',
+      'demand.pdf',
+    ]);
+    expect(await sent({ html: 'Own' })).toEqual(['Own']);
+  });
+
+  test("a template's attachment outlasts the messages that used it", async () => {
+    const { api, app, smtp, database } = await setUp(engine);
+    await api.ok(
+      api.put('/v1/templates/7', {
+        subject: 's',
+        text: 'x',
+        attachments: [{ filename: 'a.pdf', content: btoa('terms') }],
+      }),
+    );
+    const send = async () => api.reaches(await api.enqueue({ text: null, refnoTemplate: 7 }), 'Y');
+    await send();
+    await database.query('delete from _send');
+    await app.work.once(Date.now());
+    await send();
+    expect(String((await smtp.parsed(1)).attachments[0].content)).toBe('terms');
+  });
+
+  test("a row's retry says what its first attempt said, although its layout was changed and its template deleted", async () => {
+    const refusal = latch();
+    const attempts = [];
+    const script = (step, { raw }) => (step === 'message' && attempts.push(String(raw)) === 1 ? refusal : undefined);
+    const { api, database } = await setUp(engine, { smtp: { script } });
+    const saveLayout = (word) =>
+      api.ok(api.put('/v1/templates/900', { subject: '', text: `${word} {% block %}{% endblock %}` }));
+    await saveLayout('Old');
+    await api.ok(
+      api.put('/v1/templates/7', { subject: '{{ "now" | date: "%S.%L" }}', text: '{% layout 900 %}{{ REFNO }}' }),
+    );
+    await database.query("insert into _send (EMAIL, REFNO, REFNO_TEMPLATE) values ('a@example.test', 5, 7)");
+    await expect.poll(() => attempts.length).toBe(1);
+    await saveLayout('New');
+    expect((await api.ok(api.delete('/v1/templates/900'), 409)).detail).toContain('used by 7');
+    await api.ok(api.delete('/v1/templates/7'), 204);
+    refusal.open('451 4.3.0 Later');
+    await expect.poll(() => attempts.length).toBe(2);
+    expect(attempts[1]).toBe(attempts[0]);
+
+    await api.ok(api.get('/v1/templates/7'), 404);
+    await api.ok(api.post('/v1/messages', { to: 'a@example.test', refnoTemplate: 7 }), 400);
+    expect((await api.read('/v1/templates')).items.map(({ refnoTemplate }) => refnoTemplate)).toEqual(['900']);
+    expect((await api.ok(api.put('/v1/templates/7', { subject: 's', text: 'x' }))).version).toBe(3);
   });
 
   test('a broken template is refused when saved, and a draft can be previewed', async () => {

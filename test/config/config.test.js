@@ -118,3 +118,13 @@ test('the generated key is made once, for its owner alone', () => {
   expect(generatedKey(folder)).toEqual({ key: first.key, isNew: false });
   expect(statSync(keyFile(folder)).mode & 0o777).toBe(0o600);
 });
+
+test.each([
+  ['locale: pl\rtimezone: UTC\r', /line 1 ends in CR alone/],
+  ['locale: pl\ntimezone:\u00a0UTC\n', /line 2 has a no-break/],
+  ['retry:\n\u00a0\u00a0limit: 1\n', /line 2 has a no-break/],
+  ['```yaml\nlocale: pl\n```\n', /line 1 is a Markdown fence/],
+  ['locale: polish', /locale: "polish" is not a locale/],
+])('names the slip in %j', (yaml, cause) => expect(() => load(yaml)).toThrow(cause));
+
+test('a locale may be written as an operating system does', () => expect(load('locale: zh_tw').locale).toBe('zh-TW'));

@@ -18,6 +18,11 @@ test.each([
   'mailto:jan@firma.test, <ola@firma.test>',
   'jan@firma.test <mailto:jan@firma.test>; ola@firma.test.',
   'jan@firma.test (Jan), Lis, Ola <ola@firma.test>',
+  'PHU "Alfa <jan@firma.test>; PHU "Beta" <ola@firma.test>',
+  'Jan <jan@firma.test> (biuro), Ola <ola@firma.test> (kadry)',
+  'jan@firma.test\r\nOla <ola@firma.test>',
+  'jan@firma.test\r\n<ola@firma.test>',
+  '"jan@firma.test" <jan@firma.test>; Ola @ Firma <ola@firma.test>',
   'jan@FIRMA.test; JAN@firma.test; ola@firma.test',
   'Jan (jan@firma.test) <jan@firma.test>; Ola<ola@firma.test>',
 ])('reads %j as two addresses', (typed) => {
@@ -29,6 +34,8 @@ test.each([
   ['"Lis, Ola" <ola@firma.test>', 'Lis, Ola'],
   ['Żuk, Łucja <ola@firma.test>', 'Żuk, Łucja'],
   ['陳小華 <ola@firma.test>', '陳小華'],
+  ['Ola\r\n Lis <ola@firma.test>', 'Ola Lis'],
+  ['"Ola\r\n Lis"\r\n <ola@firma.test>', 'Ola Lis'],
   ['"Ola \\"Ruda\\"; Lis" <ola@firma.test>', 'Ola "Ruda"; Lis'],
 ])('keeps the name in %j', (typed, name) => {
   expect(readAddresses(typed)).toEqual({ good: [{ name, address: 'ola@firma.test' }], bad: [] });
@@ -42,7 +49,21 @@ test('keeps an apostrophe and a plus, and writes a domain in ASCII', () => {
 });
 
 test.each([
-  ['jan@firma,test', 'jan@firma', []],
+  ['jan@firma,test', 'jan@firma,test', []],
+  ['jan,kowalski@firma.test', 'jan,kowalski@firma.test', []],
+  ['jan, kowalski@firma.test', 'jan, kowalski@firma.test', []],
+  ['jan.\r\nkowalski@firma.test', 'jan.\r\nkowalski@firma.test', []],
+  ['ola@firma.test; Pan jan,lis@firma.test', 'Pan jan,lis@firma.test', ['ola@firma.test']],
+  ['biuro@firma.com,pl', 'biuro@firma.com,pl', []],
+  ['biuro@firma.com. pl', 'biuro@firma.com. pl', []],
+  ['biuro@firma.com .pl; ola@firma.test', 'biuro@firma.com .pl', ['ola@firma.test']],
+  ['biuro@firma.com\n.pl', 'biuro@firma.com\n.pl', []],
+  ['biuro@firma.com,pl, Ola <ola@firma.test>', 'biuro@firma.com,pl', ['ola@firma.test']],
+  ['ewa@firma Jan <jan@firma.test>', 'ewa@firma', ['jan@firma.test']],
+  ['jan@firma.test /ola@firma.test', '/ola@firma.test', ['jan@firma.test']],
+  ["'jan@firma.test", "'jan@firma.test", []],
+  ['-jan@firma.test', '-jan@firma.test', []],
+  ['"Alfa <jan@firma.test>; Beta" <ola@firma.test>', '"Alfa <jan@firma.test>; Beta" <ola@firma.test>', []],
   ['jan@firma.test; brak', 'brak', ['jan@firma.test']],
   ['jan@@firma.test', 'jan@@firma.test', []],
   ['jan@firma.test tel. 555', 'tel. 555', ['jan@firma.test']],
@@ -94,6 +115,21 @@ test('whatever is typed, an address is safe in an SMTP command and reads back as
         expect(found).toMatch(/^[^\s<>@\p{Cc}]+@[a-z0-9.-]+$/u);
         expect(addresses(found)).toEqual([found]);
       }
+    }),
+    { numRuns: 3000 },
+  );
+});
+
+test('a comma, space or line break typed into an address never gives another address', () => {
+  const slip = fc.constantFrom(',', ', ', ' ', '\n', '\r\n', '. ', ' .');
+  const part = fc.stringMatching(/^[a-z]{2,6}$/);
+  fc.assert(
+    fc.property(fc.tuple(part, part, part, part, part), fc.nat(), slip, ([a, b, c, d, e], place, typed) => {
+      const meant = `${a}.${b}@${c}.${d}.${e}`;
+      const at = 1 + (place % (meant.length - 1));
+      const replacing = meant[at] === '.' ? 1 : 0;
+      const found = addresses(meant.slice(0, at) + typed + meant.slice(at + replacing));
+      expect(found.filter((one) => one !== meant)).toEqual([]);
     }),
     { numRuns: 3000 },
   );

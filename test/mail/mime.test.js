@@ -64,3 +64,28 @@ test('a subject that looks like an encoded word arrives as it was typed', async 
   const subject = 'Use =?utf-8?B?SGk=?= here';
   expect((await simpleParser(writeMime({ ...sample, subject }))).subject).toBe(subject);
 });
+
+test('no line is longer than 998 bytes, and every line ends in CRLF', async () => {
+  const [sample] = fc.sample(mail, 1);
+  const long = 'x'.repeat(1200);
+  const person = { name: long, address: 'a@example.test' };
+  const text = `one\rtwo\n${'a\r\n😊'.repeat(40_000)}`;
+  const raw = writeMime({
+    ...sample,
+    from: person,
+    to: [person, { ...person, name: '' }],
+    subject: long,
+    headers: { 'X-Long': long },
+    text,
+  });
+  expect(
+    Math.max(
+      ...String(raw)
+        .split('\r\n')
+        .map((line) => line.length),
+    ),
+  ).toBeLessThanOrEqual(998);
+  const parsed = await simpleParser(raw);
+  expect(parsed).toMatchObject({ subject: long, from: { value: [person] }, to: { value: [person, { name: '' }] } });
+  expect(parsed.text).toBe(text.replace(/\r\n?/g, '\n'));
+});

@@ -1,9 +1,11 @@
+import { buffer } from 'node:stream/consumers';
 import { describe, expect, test } from 'vitest';
-import { toCsv } from '../../src/services/schedules/report.js';
+import { writeSheet } from '../../src/services/spreadsheets.js';
 import { ENGINES } from '../support/database.js';
 import { setUp } from '../support/harness.js';
 import { until } from '../support/net.js';
 import { numbers, runOnce, setUpIdle } from '../support/watching.js';
+import { rowsOfXlsx } from '../support/xlsx.js';
 
 const mail = { to: 'boss@example.test', subject: 'Stock <low>', refnoTemplate: 77 };
 const countMail = async ({ database }) => (await database.query('select count(*) as total from _send'))[0].total;
@@ -29,6 +31,77 @@ describe.each(ENGINES)('reports on %s', (engine) => {
     for (const cell of ['Łódź', 'a,&quot;b&quot;', 'one<br>two', '', '=1+1', long, '&lt;b&gt;&amp;'])
       expect(html).toContain(`>${cell}</td>`);
     expect(await world.api.read('/v1/status?refnoTemplate=77')).toMatchObject({ total: 1 });
+  });
+
+  async function withSales(config) {
+    const tasks = { sales: { sql: 'select seller, amount, due, code from sales order by amount' } };
+    const world = await setUp(engine, { config: { tasks, ...config } });
+    await world.database.query(
+      'create table sales (seller varchar(100), amount decimal(18, 2), due date, code varchar(10))',
+    );
+    await world.database.query(`insert into sales values ('ola@example.test', -1.25, '2027-03-01', '007'),
+      ('OLA@example.test ; Jan <jan@example.test>', 12345.67, '2027-03-02', '=1+1'), (null, 20000.01, null, 'x')`);
+    return world;
+  }
+
+  test('an Excel file has real numbers and dates, and text that stays text', async () => {
+    const world = await withSales();
+    await runOnce(world, 'sales', {
+      task: 'sales',
+      mail: { ...mail, cc: 'cc@example.test', format: 'xlsx', filename: 'Sprzedaż' },
+    });
+    await until(() => world.smtp.messages.length);
+    const { attachments, headers } = await world.smtp.parsed();
+    expect(attachments[0].filename).toBe('Sprzedaż.xlsx');
+    expect((await rowsOfXlsx(attachments[0].content)).map((row) => row.slice(1))).toEqual([
+      ['amount', 'due', 'code'],
+      [-1.25, new Date('2027-03-01'), '007'],
+      [12345.67, new Date('2027-03-02'), '=1+1'],
+      [20000.01, null, 'x'],
+    ]);
+    expect(headers.get('auto-submitted')).toBe('auto-generated');
+    expect(world.smtp.recipients()).toEqual(['boss@example.test', 'cc@example.test']);
+  });
+
+  test('with toColumn, each address gets only its own rows, in the locale, and rows without one are dead mail', async () => {
+    const world = await withSales({ locale: 'pl' });
+    const text =
+      '{{ params.who }} {{ startedAt | date: "%Y" }}{% for row in rows %} {{ row.amount | money: "PLN" }}{% endfor %}';
+    await world.api.ok(world.api.put('/v1/templates/8', { subject: 'Twoje', text }));
+    const settings = { task: 'sales', params: { who: 'Hej' }, mail: { toColumn: 'Seller', template: 8 } };
+    expect(await runOnce(world, 'sales', settings)).toMatchObject({ status: 'OK' });
+    await expect
+      .poll(async () => (await world.api.read('/v1/status?refnoTemplate=8')).counts)
+      .toMatchObject({ Y: 2, D: 1 });
+    const mailTo = (name) => world.smtp.parsed(world.smtp.recipients().indexOf(`${name}@example.test`));
+    const [ola, jan] = [await mailTo('ola'), await mailTo('jan')];
+    expect(ola.text.replaceAll('\u00a0', ' ')).toBe(`Hej ${new Date().getFullYear()} -1,25 zł 12 345,67 zł`);
+    expect(String(jan.attachments[0].content)).toBe(
+      `\ufeffseller;amount;due;code\r\n"OLA@example.test ; Jan <jan@example.test>";12345,67;2027-03-02;'=1+1\r\n`,
+    );
+    await runOnce(world, 'sales', { task: 'sales', mail });
+    await until(() => world.smtp.messages.length === 3);
+    expect((await world.smtp.parsed(2)).text).toContain('3 wiersze');
+    expect((await runOnce(world, 'sales', { task: 'sales', mail: { ...mail, toColumn: 'buyer' } })).error).toContain(
+      'no column "buyer"',
+    );
+  });
+
+  test.runIf(engine === 'mssql')('decimals, money and bigint keep every digit', async () => {
+    const values = {
+      'decimal(38, 4)': '-1234567890123456789012.3400',
+      'decimal(9, 2)': '0.05',
+      money: '-922337203685477.58',
+      smallmoney: '1.2345',
+      bigint: '9007199254740993',
+    };
+    const sql = `select ${Object.entries(values).map(([type, value], place) => `cast('${value}' as ${type}) as c${place}`)}`;
+    const world = await setUp(engine, { config: { tasks: { exact: { sql } } } });
+    await runOnce(world, 'exact', { task: 'exact', mail });
+    await until(() => world.smtp.messages.length);
+    expect(String((await world.smtp.parsed()).attachments[0].content).split('\r\n')[1]).toBe(
+      Object.values(values).join(),
+    );
   });
 
   test('no rows give no mail, and too many an NG run and no mail', async () => {
@@ -74,6 +147,7 @@ test.each([
   [' =1', "' =1"],
   ['-12.50', '-12.50'],
   ['a;=1', '"a;=1"'],
-])('the cell %j is written as %j, in a heading too', (cell, written) => {
-  expect(toCsv({ columns: [cell], rows: [[cell]] })).toBe(`\ufeff${written}\r\n${written}\r\n`);
+])('the cell %j is written as %j, in a heading too', async (cell, written) => {
+  const csv = await buffer(writeSheet({ columns: [{ name: cell }], pages: [[[cell]]] }, 'csv', 'en'));
+  expect(String(csv)).toBe(`\ufeff${written}\r\n${written}\r\n`);
 });

@@ -207,7 +207,8 @@ export const CALLS = {
   readTemplate: [[1n], [1n, 2]],
   readTemplateAt: [[1n, 1]],
   listTemplates: [undefined, 9n].map((before) => [before, 5]),
-  insertTemplate: [[{ refnoTemplate: '1', version: 1, subject: 'a' }]],
+  findMentions: [['1']],
+  insertTemplate: [[{ refnoTemplate: '1', version: 1, subject: 'a', files: [{ blobHash: 'a' }] }]],
 
   readUser: [['a']],
   deleteUser: [['a']],

@@ -3,8 +3,8 @@ import type { Static } from 'typebox';
 import type * as runs from '../../routes/runs.js';
 import type * as messages from '../../routes/schemas/messages.js';
 import type * as monitors from '../../routes/schemas/monitors.js';
+import type * as templates from '../../routes/templates.js';
 import type { ScheduleView } from '../../services/schedules/schedules.js';
-import type { StoredTemplate } from '../../store/templates.js';
 
 export type { State } from '../../domain/message.js';
 export type { AccountView as Account } from '../../services/delivery/accounts.js';
@@ -31,8 +31,8 @@ export interface Rendered {
   text: string | null;
 }
 
-export type TemplateSummary = Omit<StoredTemplate, 'html' | 'text' | 'createdAt'> & { createdAt: string };
-export type Template = TemplateSummary & Rendered;
+export type Template = Static<typeof templates.Template>;
+export type TemplateSummary = Omit<Template, 'html' | 'text' | 'attachments'>;
 
 export interface Cause {
   lastError: string | null;

@@ -5,21 +5,32 @@ import { useAction } from '../client/use-action.js';
 import { useLoadIfExists } from '../client/use-load.js';
 import { Dialog } from '../parts/dialog.js';
 import { Loaded, Outcome } from '../parts/feedback.js';
-import { Check, Code, Form, Input, readObject, Submit, type Values } from '../parts/form.js';
+import { Check, Code, Form, Input, readObject, Select, Submit, type Values } from '../parts/form.js';
 import { Card, Page } from '../parts/page.js';
 import { time } from '../parts/values.js';
 import { go } from '../route.js';
 import { RunLog } from './runs.js';
 
-function readSettings({ cron = '', task, params, to = '', subject = '', ...values }: Values): ScheduleInput {
-  const refnoTemplate = values.refnoTemplate || undefined;
+const MAIL_FIELDS = {
+  to: ['Report to', "Gets all of the task's rows, if any."],
+  toColumn: ['Report to column', 'Each address in this column gets only its own rows.'],
+  cc: ['Report cc'],
+  bcc: ['Report bcc'],
+  subject: ['Report subject'],
+  account: ['Report account'],
+  filename: ['Report file name'],
+  template: ['Report template', 'Takes the place of the table.'],
+  refnoTemplate: ['Report REFNO_TEMPLATE', 'To find the reports by.'],
+} satisfies Record<Exclude<keyof NonNullable<Schedule['mail']>, 'format'>, string[]>;
+
+function readSettings({ cron = '', task, params, enabled, graceMinutes, ...mail }: Values): ScheduleInput {
   return {
     cron,
-    enabled: Boolean(values.enabled),
-    graceMinutes: Number(values.graceMinutes),
+    enabled: Boolean(enabled),
+    graceMinutes: Number(graceMinutes),
     task: task?.trim() || undefined,
     params: params?.trim() ? (readObject('Parameters', params) as ScheduleInput['params']) : undefined,
-    mail: to || subject || refnoTemplate ? { to, subject, refnoTemplate } : undefined,
+    mail: Object.values(mail).some(Boolean) ? mail : undefined,
   };
 }
 
@@ -66,18 +77,22 @@ function Settings({ schedule, url, onSaved }: { schedule: Schedule | null; url: 
         defaultValue={params && JSON.stringify(params, null, 2)}
       />
       <div class="fields wide">
-        <Input
-          name="to"
-          label="Report to"
-          hint="Gets the task's rows, if any."
-          defaultValue={[mail?.to ?? []].flat().join('; ')}
-        />
-        <Input name="subject" label="Report subject" defaultValue={mail?.subject} />
-        <Input
-          name="refnoTemplate"
-          label="Report REFNO_TEMPLATE"
-          hint="To find the reports by."
-          defaultValue={mail?.refnoTemplate?.toString()}
+        {Object.entries(MAIL_FIELDS).map(([name, [label = '', hint]]) => (
+          <Input
+            key={name}
+            {...{ name, label, hint }}
+            defaultValue={[mail?.[name as keyof typeof MAIL_FIELDS] ?? []].flat().join('; ')}
+          />
+        ))}
+        <Select
+          name="format"
+          label="Report format"
+          defaultValue={mail?.format}
+          options={[
+            ['', 'By the file name, or CSV'],
+            ['csv', 'CSV'],
+            ['xlsx', 'Excel'],
+          ]}
         />
       </div>
       <Outcome of={action} />

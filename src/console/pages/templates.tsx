@@ -22,6 +22,7 @@ export function Templates() {
           empty={<Empty title="No templates yet">With one, the ERP sends only a number and the data.</Empty>}
           columns={{
             Number: ({ refnoTemplate }) => <span class="whole">{refnoTemplate}</span>,
+            Name: ({ name }) => name,
             Subject: ({ refnoTemplate, subject }) => (
               <a href={links.template(refnoTemplate)}>{subject || '(no subject)'}</a>
             ),

@@ -6,6 +6,8 @@ import { Gate, type Leave } from '../../services/gate.js';
 import { MEGABYTE } from '../../services/ledger/content.js';
 import { SECOND } from '../../time.js';
 
+const JSON_TYPE = 'application/json';
+
 export const MAX_REQUEST_SIZE = 40 * MEGABYTE;
 /** For each class of size. A request takes several times its size while it is decoded and stored. */
 const ROOM = 48 * MEGABYTE;
@@ -119,6 +121,15 @@ export function readJsonBodies(server: FastifyInstance): void {
   ];
   server.decorateRequest('leaveGate', null);
   server.removeAllContentTypeParsers();
+  // Fastify answers 415 to a type that it cannot read, before any parser is asked.
+  server.addHook('onRequest', ({ headers }, _reply, done) => {
+    const declared = headers['content-type'];
+    if (declared !== undefined && declared !== JSON_TYPE) {
+      const [, charset = 'utf-8'] = /charset\s*=\s*["']?([\w.:-]+)/i.exec(declared) ?? [];
+      headers['content-type'] = `${JSON_TYPE}; charset="${charset}"`;
+    }
+    done();
+  });
   server.addContentTypeParser('*', async (request: FastifyRequest, stream: IncomingMessage) => {
     const bytes = await new Promise<Buffer>((resolve, reject) =>
       new Upload(request, stream, classes, resolve, reject).read(),

@@ -1,19 +1,21 @@
 import Type from 'typebox';
 import { PRIORITIES } from '../../domain/message.js';
-import { Choice, Closed } from '../../validation.js';
+import { IMPORTANCES } from '../../mail/headers.js';
+import { MAX_ATTACHMENTS } from '../../services/ledger/content.js';
+import { Choice, Closed, Dictionary } from '../../validation.js';
 import { Addresses, Count, Flag, LocalTime, Reference, State, Text } from './common.js';
 
 const { Optional } = Type;
 
-const NewAttachment = Closed(
+export const NewAttachment = Closed(
   {
     filename: Text('The name that the recipient sees.', { minLength: 1, maxLength: 255 }),
     content: Text('The file, in base64. Never a path or a URL.'),
     contentType: Optional(
-      Text('By default, judged by the name.', { maxLength: 255, pattern: '^[\\w.+-]+/[\\w.+-]+( *;[ -~]*)?$' }),
+      Text('By default, judged by the name.', { maxLength: 255, pattern: '^ *([\\w.+-]+/[\\w.+-]+ *(;[ -~]*)?)?$' }),
     ),
     cid: Optional(
-      Text('Makes it an inline image, shown with <img src="cid:...">.', { maxLength: 255, pattern: '^[!-~]+$' }),
+      Text('Makes it an inline image, shown with <img src="cid:...">.', { maxLength: 255, pattern: '^ *([!-~]+ *)?$' }),
     ),
   },
   { title: 'NewAttachment' },
@@ -34,6 +36,17 @@ export const NewMessage = Closed(
     ),
     html: Optional(Text('The HTML body.')),
     text: Optional(Text('The plain body, alone or beside html.')),
+    headers: Optional(
+      Dictionary(Type.String({ maxLength: 4000 }), {
+        maxProperties: 50,
+        description: 'Further headers, such as In-Reply-To or X-Order. Those that the service sets are refused.',
+      }),
+    ),
+    importance: Optional(
+      Choice(IMPORTANCES, {
+        description: "The mark in the reader's program. It does not change the order of sending.",
+      }),
+    ),
     refno: Optional(Reference('REFNO, the document that the message is about. Not unique; 0 by default.')),
     refnoGroup: Optional(Reference('REFNO_GROUP, the mailing that it belongs to.')),
     refnoTemplate: Optional(
@@ -55,7 +68,9 @@ export const NewMessage = Closed(
     mpk: Optional(Text('MPK, the cost centre. 20 characters.')),
     rolasys: Optional(Text('ROLASYS, the role. 3 characters.')),
     ddowod: Optional(Text("DDOWOD, the document's date, as 2027-03-01.")),
-    attachments: Optional(Type.Array(NewAttachment, { maxItems: 100, description: 'Equal contents are stored once.' })),
+    attachments: Optional(
+      Type.Array(NewAttachment, { maxItems: MAX_ATTACHMENTS, description: 'Equal contents are stored once.' }),
+    ),
     priority: Optional(Choice(PRIORITIES, { description: 'normal by default; low in a batch of more than 100.' })),
     sendAt: Optional(LocalTime('Not before this time.')),
     expiresAt: Optional(LocalTime('Dead if not sent by this time.')),
@@ -85,9 +100,13 @@ const batchOf = <Item extends Type.TSchema>(item: Item, options: object = {}) =>
       messages: Type.Array(item, {
         minItems: 1,
         maxItems: 1000,
-        description: 'Each is laid over defaults: data merges one level, other fields replace.',
+        description:
+          'Each is laid over defaults. data and headers merge one level. attachments are added: the same filename or cid replaces, and [] means none. Other fields replace.',
       }),
       partial: Optional(Flag('Take the good messages even if others are bad.')),
+      keepRejected: Optional(
+        Flag('With partial: store a message whose addresses are wrong as dead, so that status counts it.'),
+      ),
     },
     options,
   );

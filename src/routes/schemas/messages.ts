@@ -3,7 +3,7 @@ import { EVENTS, PRIORITIES } from '../../domain/message.js';
 import { RECIPIENT_STATUSES } from '../../domain/recipients.js';
 import { DIAGNOSIS_CODES } from '../../services/queries/diagnosis.js';
 import { STATUSES } from '../../services/queries/views.js';
-import { Choice } from '../../validation.js';
+import { Choice, Dictionary } from '../../validation.js';
 import { Count, Flag, LocalTime, Nullable, State, Text, Time } from './common.js';
 
 const { Optional } = Type;
@@ -64,6 +64,7 @@ export const Message = Type.Object(
     ...summary,
     html: Maybe('The HTML body.'),
     text: Maybe('The plain body.'),
+    headers: Dictionary(Type.String(), { description: 'The further headers, with those for importance.' }),
     attachments: Type.Array(
       Type.Object(
         {

@@ -1,6 +1,7 @@
 import Type from 'typebox';
+import { LANGUAGES } from '../../locale.js';
 import { REASONS } from '../../services/monitors/dedup.js';
-import { LANGUAGES, RULE_CODES } from '../../services/monitors/rules.js';
+import { RULE_CODES } from '../../services/monitors/rules.js';
 import { Choice, Closed, Dictionary } from '../../validation.js';
 import { Addresses, Count, Flag, Nullable, Text, Time } from './common.js';
 

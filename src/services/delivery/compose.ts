@@ -2,28 +2,44 @@ import type { Account } from '../../config/accounts.js';
 import type { MessageRecord } from '../../domain/message.js';
 import { invalid } from '../../errors.js';
 import { type Address, readAddresses } from '../../mail/addresses.js';
-import { type Attachment, type Mail, writeMime } from '../../mail/mime.js';
+import { type Attachment, overlay } from '../../mail/attachments.js';
+import { IS_RTF, isRtf } from '../../mail/body-text.js';
+import { fitForMail } from '../../mail/html.js';
+import { type Mail, writeMime } from '../../mail/mime.js';
 import type { SendRow } from '../../store/send-rows.js';
 import type { Session } from '../../store/store.js';
-import type { PartRow } from '../../store/tables.js';
-import { readTemplateAt } from '../../store/templates.js';
 import { readUser } from '../../store/users.js';
 import { isAscii, oneLine } from '../../text.js';
-import { compileTemplate, type Rendered } from '../intake/templates.js';
-import { type Content, MAX_MESSAGE_SIZE, readFile } from '../ledger/content.js';
+import type { Needs } from '../core.js';
+import { attachmentPart, type Content, MAX_MESSAGE_SIZE, type NewPart, readFile } from '../ledger/content.js';
+import { compileStored } from '../templates/stored.js';
 
-/** A retry must say what the first attempt said, so the version is the one current when the message was queued. */
-async function renderRow(
+export type Finished = Extract<Content, { kind: 'composed' }> & { subject: string };
+
+/**
+ * What a row says, with its template rendered. A retry must say what the first attempt said, so the versions, and the
+ * time that "now" stands for, are those of when the message was queued.
+ */
+export async function finish(
+  core: Needs<'config'>,
   session: Session,
   record: MessageRecord,
   row: SendRow,
-  refnoTemplate: bigint,
-): Promise<Rendered> {
-  const template = await readTemplateAt(session, refnoTemplate, Math.max(record.createdAt, record.sinceAt));
+  content: Exclude<Content, { kind: 'raw' }>,
+): Promise<Finished> {
+  if (content.kind === 'composed') return { ...content, subject: row.SUBJECT };
+  const queuedAt = Math.max(record.createdAt, record.sinceAt);
+  const template = await compileStored(core, session, content.refnoTemplate, queuedAt);
   if (!template)
     throw invalid('REFNO_TEMPLATE', `there is no template ${row.REFNO_TEMPLATE}, and MAIL_CONTENT is empty`);
-  const rendered = compileTemplate(template)({ ...row, SEND_AS_USER: Boolean(row.SEND_AS_USER) });
-  return { ...rendered, subject: row.SUBJECT.trim() ? row.SUBJECT : rendered.subject };
+  const { files, ...rendered } = template.render({ ...row, SEND_AS_USER: Boolean(row.SEND_AS_USER) }, queuedAt);
+  return {
+    ...rendered,
+    kind: 'composed',
+    headers: content.headers,
+    subject: row.SUBJECT.trim() ? row.SUBJECT : rendered.subject,
+    attachments: overlay(files.map(attachmentPart), content.attachments, (part) => part),
+  };
 }
 
 async function findSender(session: Session, login: string | null): Promise<Address | undefined> {
@@ -32,7 +48,7 @@ async function findSender(session: Session, login: string | null): Promise<Addre
   return user && own && { name: user.name, address: own.address };
 }
 
-async function loadFile(session: Session, part: PartRow): Promise<Attachment> {
+async function loadFile(session: Session, part: NewPart): Promise<Attachment> {
   return {
     filename: part.filename ?? '',
     content: await readFile(session, part),
@@ -51,6 +67,7 @@ export interface Composed {
 }
 
 async function mailOf(
+  core: Needs<'config'>,
   session: Session,
   account: Account,
   record: MessageRecord,
@@ -58,18 +75,15 @@ async function mailOf(
   content: Exclude<Content, { kind: 'raw' }>,
 ): Promise<{ mail: Mail; fromUser: boolean }> {
   if (row.MAIL_CONTENT.length > MAX_MESSAGE_SIZE) throw invalid('MAIL_CONTENT', 'is larger than the limit of 25 MB');
-  const {
-    subject = row.SUBJECT,
-    html,
-    text,
-  }: Partial<Rendered> = content.kind === 'template'
-    ? await renderRow(session, record, row, content.refnoTemplate)
-    : content;
+  if (isRtf(row.MAIL_CONTENT)) throw invalid('MAIL_CONTENT', IS_RTF);
+  const finished = await finish(core, session, record, row, content);
+  const { subject, text, headers } = finished;
+  const { html, images } = fitForMail(finished.html ?? '');
   const user = row.SEND_AS_USER ? await findSender(session, row.LOGIN) : undefined;
   const fromUser = Boolean(user && account.sendAs);
   const replyTo = readAddresses(row.REPLY_TO).good;
-  const attachments: Attachment[] = [];
-  for (const file of content.attachments) attachments.push(await loadFile(session, file));
+  const attachments: Attachment[] = images;
+  for (const file of finished.attachments) attachments.push(await loadFile(session, file));
   return {
     fromUser,
     mail: {
@@ -81,6 +95,7 @@ async function mailOf(
       html,
       text,
       attachments,
+      headers,
       messageId: record.messageId,
       date: new Date(record.firstTriedAt ?? record.sinceAt),
     },
@@ -89,6 +104,7 @@ async function mailOf(
 
 /** The mail that a row stands for. Throws a Problem if it can never be sent. */
 export async function compose(
+  core: Needs<'config'>,
   session: Session,
   account: Account,
   record: MessageRecord,
@@ -103,12 +119,17 @@ export async function compose(
         : message;
     return { from: account.from.address, fromUser: false, write };
   }
-  const { mail, fromUser } = await mailOf(session, account, record, row, content);
+  const { mail, fromUser } = await mailOf(core, session, account, record, row, content);
   const write: Composed['write'] = ({ asciiOnly, redirect } = {}) => {
     const fit = (addresses: Address[]): Address[] =>
       asciiOnly ? addresses.filter(({ address }) => isAscii(address)) : addresses;
     const addressed = redirect
-      ? { ...mail, to: [redirect.to], cc: [], headers: { 'X-Original-To': redirect.original.join(', ') } }
+      ? {
+          ...mail,
+          to: [redirect.to],
+          cc: [],
+          headers: { ...mail.headers, 'X-Original-To': redirect.original.join(', ') },
+        }
       : mail;
     return writeMime({ ...addressed, to: fit(addressed.to), cc: fit(addressed.cc), replyTo: fit(mail.replyTo) });
   };

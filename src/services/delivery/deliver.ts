@@ -11,6 +11,7 @@ import type { Session } from '../../store/store.js';
 import { countdownTo, SECOND } from '../../time.js';
 import type { Needs } from '../core.js';
 import { addressedTo, contentFrom } from '../erp-table/rows.js';
+import { refuseOverAccountLimit } from '../ledger/content.js';
 import type { Claimed } from './claim.js';
 import { compose } from './compose.js';
 
@@ -54,7 +55,7 @@ export async function deliver(
       report.outcome = known.some(wasServed) ? served([], '') : failed(ownFailure('final', why));
       return report;
     }
-    const { from, fromUser, write } = await compose(session, account, record, row, content);
+    const { from, fromUser, write } = await compose({ config }, session, account, record, row, content);
     const redirect = redirectTo && { to: redirectTo, original: pending };
     const noLogin = claimed.logsInFirst ? await connection.verify(timeLeft) : undefined;
     const outcome = noLogin
@@ -66,6 +67,8 @@ export async function deliver(
           to: redirectTo ? [redirectTo.address] : pending,
           write(asciiOnly) {
             const message = write({ asciiOnly, redirect });
+            // A row that was written directly has not been measured yet.
+            refuseOverAccountLimit(account, message.length);
             return account.dkim ? signMime(message, account.dkim) : message;
           },
           timeLeft,

@@ -1,12 +1,14 @@
 // Writes rows to `_send` on behalf of callers.
 import { amend, type Change, type MessageRecord, newRecord } from '../../domain/message.js';
 import { domainOf } from '../../domain/recipients.js';
+import { rejectAtIntake } from '../../domain/transitions.js';
+import type { Headers } from '../../mail/headers.js';
 import type { Batch, NewId } from '../../store/batch.js';
 import { deleteParts, readPartKinds } from '../../store/parts.js';
 import { correctSendRows } from '../../store/send-rows.js';
 import type { NewSendRow } from '../../store/tables.js';
 import type { Needs } from '../core.js';
-import { countEnclosures, type NewFile } from '../ledger/content.js';
+import { countEnclosures, headersPart, type NewFile } from '../ledger/content.js';
 import { addMessages, type NewEntry } from '../ledger/new-messages.js';
 import { exactCopies, TEXT_COLUMNS, textPart } from './exact-text.js';
 import { marksOf } from './identity.js';
@@ -19,9 +21,12 @@ export interface Draft {
   row: NewSendRow;
   values: Pick<MessageRecord, 'account' | 'priority' | 'sendAt' | 'expiresAt' | 'format' | 'origin' | 'exempt'>;
   alternative?: string;
+  headers?: Headers;
   files: NewFile[];
   /** Bytes of text, without the files. */
   textSize: number;
+  /** Why it can never be sent. It is stored as dead, so that its mailing's status counts it. */
+  rejection?: string;
 }
 
 /** Adds messages to a batch, and returns their ids in order. */
@@ -34,7 +39,7 @@ export async function insertDrafts(
   const asStored = store.hasCodePage
     ? await store.foreseeLosses(drafts.flatMap(({ row }) => TEXT_COLUMNS.map((column) => row[column] ?? '')))
     : undefined;
-  const entries = drafts.map(({ row, values, alternative, files }): NewEntry => {
+  const entries = drafts.map(({ row, values, alternative, headers, files, rejection }): NewEntry => {
     const stored = asStored ? { ...row } : row;
     if (asStored) for (const column of TEXT_COLUMNS) stored[column] &&= asStored(column, stored[column]);
     const { account } = values;
@@ -48,14 +53,16 @@ export async function insertDrafts(
       messageId: newMessageId(0, account, config),
     };
     const dueAt = Math.max(values.sendAt ?? now, now);
+    const record = Object.assign(newRecord(origins, now), values, { dueAt, sinceAt: dueAt });
     return {
       row,
-      record: Object.assign(newRecord(origins, now), values, { dueAt, sinceAt: dueAt }),
+      ...(rejection ? rejectAtIntake(record, rejection, now) : { record }),
       addresses: addressesOf(recipients),
       files,
       texts: [
         ...(asStored ? exactCopies(row, stored) : []),
         ...(alternative ? [textPart('alternative', alternative, stored.MAIL_CONTENT)] : []),
+        ...(headers ? [headersPart(headers)] : []),
       ],
     };
   });

@@ -1,10 +1,12 @@
 // How the columns of a row are read.
+
 import { randomUUID } from 'node:crypto';
 import { accountCode, domainOf } from '../../config/accounts.js';
 import type { Config } from '../../config/config.js';
 import type { MessageRecord } from '../../domain/message.js';
 import { NOT_AN_ADDRESS, type Recipient } from '../../domain/recipients.js';
 import { distinct, readAddresses } from '../../mail/addresses.js';
+import { asHtml } from '../../mail/body-text.js';
 import { readParts } from '../../store/parts.js';
 import type { SendRow } from '../../store/send-rows.js';
 import type { Session } from '../../store/store.js';
@@ -14,14 +16,6 @@ import type { Content } from '../ledger/content.js';
 import { withExactText } from './exact-text.js';
 
 export type AccountSettings = Pick<Config, 'accounts' | 'defaultAccount'>;
-
-// Names of real elements only: "<jan@example.com>" and "a <b and c> d" are plain text.
-const ELEMENTS =
-  'html|head|body|div|p|br|hr|span|a|b|i|u|em|strong|font|center|img|table|tr|td|th|ul|ol|li|h[1-6]|pre|style|meta|small|sup|sub|blockquote';
-const HTML_TAG = new RegExp(
-  `<(?:!doctype html|/(?:${ELEMENTS})\\s*>|(?:${ELEMENTS})(?:\\s*/?>|\\s+[\\w:-]+\\s*=))`,
-  'i',
-);
 
 /** Cut to fit the record. No account's code is that long. */
 export const accountOf = (row: Pick<SendRow, 'KONTO_MAIL'>, config: AccountSettings): string =>
@@ -62,8 +56,8 @@ function contentOf(row: SendRow, record: MessageRecord | undefined, parts: PartR
   const body = row.MAIL_CONTENT;
   if (!record?.format && row.REFNO_TEMPLATE !== '0' && !body.trim())
     return { kind: 'template', refnoTemplate: BigInt(row.REFNO_TEMPLATE), attachments };
-  const isHtml = record?.format ? record.format === 'html' : HTML_TAG.test(body);
-  return { kind: 'composed', html: isHtml ? body : undefined, text: isHtml ? alternative : body, attachments };
+  const html = record?.format ? (record.format === 'html' ? body : undefined) : asHtml(body);
+  return { kind: 'composed', html, text: html === undefined ? body : alternative, attachments };
 }
 
 /** The row with its exact text, and what it says. */
@@ -73,7 +67,10 @@ export function contentFrom(
   parts: PartRow[],
 ): { row: SendRow; content: Content } {
   const { row, alternative } = withExactText(stored, parts);
-  return { row, content: contentOf(row, record, parts, alternative) };
+  const content = contentOf(row, record, parts, alternative);
+  const headers = parts.find(({ kind }) => kind === 'headers')?.content;
+  if (headers) content.headers = JSON.parse(headers);
+  return { row, content };
 }
 
 export async function readContent(

@@ -4,9 +4,9 @@ import { namesOf, SEND_COLUMNS } from '../../store/columns.js';
 import type { SendTableShape } from '../../store/store.js';
 import { countByAch, oldestWaiting, recentUses } from '../../store/survey.js';
 import { COLUMN_LENGTHS } from '../../store/tables.js';
-import { readTemplate } from '../../store/templates.js';
 import { readUser } from '../../store/users.js';
 import type { Needs } from '../core.js';
+import { readCurrentTemplate } from '../templates/stored.js';
 
 const RECENT_ROWS = 10_000;
 const TYPES: Record<string, string> = {
@@ -84,7 +84,7 @@ export async function survey({ config, store }: Needs<'config' | 'store'>): Prom
     byAch: await countByAch(store.reader),
     oldest: await oldestWaiting(store.reader),
     unknownAccounts: await unresolved('account', (code) => config.accounts.has(accountCode(code))),
-    unknownTemplates: await unresolved('template', (number) => readTemplate(store.internal, BigInt(number))),
+    unknownTemplates: await unresolved('template', (number) => readCurrentTemplate(store.internal, BigInt(number))),
     unknownLogins: await unresolved('login', (login) => readUser(store.internal, login)),
   };
 }

@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type AccountState, newAccountState, noteStoppage, pauseReason } from '../../domain/account-state.js';
 import type { Delivery, MessageRecord } from '../../domain/message.js';
 import { domainOf, recipientsOf, wasServed, withKnown } from '../../domain/recipients.js';
+import { StoreUnavailable } from '../../errors.js';
 import { readAccounts, saveAccount } from '../../store/accounts.js';
 import type { Batch, Step } from '../../store/batch.js';
 import { readHistory } from '../../store/events.js';
@@ -14,7 +15,7 @@ import { countRecordsAfter, readRecordsAfter } from '../../store/records.js';
 import { BEFORE_FIRST_ID } from '../../store/scan.js';
 import { readEveryRow, type SendRow } from '../../store/send-rows.js';
 import type { Session } from '../../store/store.js';
-import { SECOND } from '../../time.js';
+import { MINUTE, SECOND } from '../../time.js';
 import type { Needs } from '../core.js';
 import { countEnclosures } from '../ledger/content.js';
 import { indexed } from '../ledger/ledger.js';
@@ -22,6 +23,9 @@ import { marksOf } from './identity.js';
 import { addressedTo, addressesOf } from './rows.js';
 
 const RECORDS_A_STEP = 625;
+const PATIENCE = 2 * MINUTE;
+
+const idAt = (cursor: string): number => (cursor === 'start' ? BEFORE_FIRST_ID : Number(cursor));
 
 async function upgradeAccounts(batch: Batch, now: number): Promise<void> {
   for (const [code, { state: old, version }] of await readAccounts(batch)) {
@@ -113,30 +117,50 @@ async function stepsFor(session: Session, records: MessageRecord[], retryLimit: 
 const showsRealAccount = ({ messageId, diverted }: MessageRecord): boolean =>
   !messageId.endsWith('@example.invalid>') && diverted !== 'captured';
 
+/** Returns how many records lay in the step, or nothing once the upgrade is complete. */
+async function upgradeStep({ config, store }: Needs<'config' | 'store'>): Promise<number | undefined> {
+  const cursor = await readMeta(store.reader, 'upgradedUpTo');
+  if (cursor === undefined) return undefined;
+  // Read outside the change, which on the embedded database keeps the ERP from writing.
+  const records = await readRecordsAfter(store.reader, idAt(cursor), RECORDS_A_STEP);
+  const steps = await stepsFor(store.reader, records, config.retry.limit);
+  await store.change(async (batch) => {
+    if ((await readMeta(batch, 'upgradedUpTo')) !== cursor) return;
+    writeMeta(batch, 'upgradedUpTo', records.at(-1)?.id.toString(), { value: cursor });
+    if (cursor === 'start') await upgradeAccounts(batch, Date.now());
+    if (records.some(showsRealAccount)) writeMeta(batch, 'usedRealAccount', 'yes');
+    for (const step of steps) batch.add(step);
+  });
+  return records.length;
+}
+
+/** Another instance that is upgrading too holds the same rows for as long as its step takes. */
+async function patiently<T>(work: () => Promise<T>): Promise<T> {
+  for (const giveUpAt = performance.now() + PATIENCE; ; await sleep(100)) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!(error instanceof StoreUnavailable) || performance.now() > giveUpAt) throw error;
+    }
+  }
+}
+
 /** Does nothing if there is nothing to upgrade. Several processes may run it at once. */
 export async function upgradeData(
-  { config, store }: Needs<'config' | 'store'>,
+  core: Needs<'config' | 'store'>,
   onProgress: (done: number, total: number) => void,
 ): Promise<void> {
-  let total: number | undefined;
+  const { reader } = core.store;
+  const total = await patiently(async () => {
+    const cursor = await readMeta(reader, 'upgradedUpTo');
+    return cursor === undefined ? undefined : countRecordsAfter(reader, idAt(cursor));
+  });
   let toldAt = -Infinity;
-  for (let done = 0; ; await sleep(1)) {
-    const cursor = await readMeta(store.reader, 'upgradedUpTo');
-    if (cursor === undefined) return;
-    const after = cursor === 'start' ? BEFORE_FIRST_ID : Number(cursor);
-    total ??= await countRecordsAfter(store.reader, after);
-    // Read outside the change, which on the embedded database keeps the ERP from writing.
-    const records = await readRecordsAfter(store.reader, after, RECORDS_A_STEP);
-    const steps = await stepsFor(store.reader, records, config.retry.limit);
-    await store.change(async (batch) => {
-      if ((await readMeta(batch, 'upgradedUpTo')) !== cursor) return;
-      writeMeta(batch, 'upgradedUpTo', records.at(-1)?.id.toString(), { value: cursor });
-      if (cursor === 'start') await upgradeAccounts(batch, Date.now());
-      if (records.some(showsRealAccount)) writeMeta(batch, 'usedRealAccount', 'yes');
-      for (const step of steps) batch.add(step);
-    });
-    done += records.length;
-    if (!records.length || (done < total && performance.now() - toldAt < SECOND)) continue;
+  for (let done = 0; total !== undefined; await sleep(1)) {
+    const count = await patiently(() => upgradeStep(core));
+    if (count === undefined) return;
+    done += count;
+    if (!count || (done < total && performance.now() - toldAt < SECOND)) continue;
     onProgress(done, total);
     toldAt = performance.now();
   }

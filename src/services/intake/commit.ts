@@ -54,7 +54,7 @@ async function decideAll(
 
 /** A message with many files takes the room of several, so that what shares a commit still fits one request. */
 const weightOf = (draft: Draft | undefined): number =>
-  Math.max(((draft?.files.length ?? 0) + Number(Boolean(draft?.alternative))) / 2, 1);
+  Math.max(((draft?.files.length ?? 0) + Number(Boolean(draft?.alternative)) + Number(Boolean(draft?.headers))) / 2, 1);
 
 interface Waiting {
   submission: Submission;

@@ -2,57 +2,32 @@ import { type Account, accountCode } from '../../config/accounts.js';
 import type { Config } from '../../config/config.js';
 import type { ApiKey } from '../../config/schema.js';
 import { PRIORITIES } from '../../domain/message.js';
-import { invalid, Problem } from '../../errors.js';
+import { invalid } from '../../errors.js';
+import { overlay } from '../../mail/attachments.js';
+import { IS_RTF, isRtf } from '../../mail/body-text.js';
+import { readHeaders } from '../../mail/headers.js';
 import type { Store } from '../../store/store.js';
 import { COLUMN_LENGTHS, type NewSendRow } from '../../store/tables.js';
-import { readTemplate } from '../../store/templates.js';
 import { readUser } from '../../store/users.js';
 import { isAscii, oneLine, quote } from '../../text.js';
 import { parseTime } from '../../time.js';
 import type { Needs } from '../core.js';
 import type { Draft } from '../erp-table/insert.js';
-import { MAX_MESSAGE_SIZE, type NewFile, newFile } from '../ledger/content.js';
+import { attachmentPart, type NewFile, storedFile } from '../ledger/content.js';
 import { allowAccount, allowSendAs, firmaFor } from '../permissions.js';
-import { type LimitedColumn, readAddressField, readBase64, readColumn, readDate, readReference } from './fields.js';
-import { compileTemplate, type Render, type Rendered } from './templates.js';
-
-type Addresses = string | string[];
-type Reference = string | number;
-
-export interface NewAttachment {
-  filename: string;
-  content: string;
-  contentType?: string;
-  cid?: string;
-}
-
-export interface NewMessage {
-  to?: Addresses;
-  cc?: Addresses;
-  bcc?: Addresses;
-  replyTo?: Addresses;
-  subject?: string;
-  html?: string;
-  text?: string;
-  refno?: Reference;
-  refnoGroup?: Reference;
-  refnoTemplate?: Reference;
-  data?: Record<string, unknown>;
-  account?: string;
-  sendAsUser?: boolean;
-  login?: string;
-  prx?: string;
-  firma?: string;
-  oddzial?: string;
-  mpk?: string;
-  rolasys?: string;
-  ddowod?: string;
-  attachments?: NewAttachment[];
-  priority?: (typeof PRIORITIES)[number];
-  sendAt?: string;
-  expiresAt?: string;
-  idempotencyKey?: string;
-}
+import type { Compiled, Rendered } from '../templates/compile.js';
+import { compileStored } from '../templates/stored.js';
+import {
+  ADDRESS_COLUMNS,
+  type LimitedColumn,
+  readAddressColumns,
+  readColumn,
+  readDate,
+  readReference,
+} from './fields.js';
+import { decodeAttachment, type NewAttachment } from './files.js';
+import { checkLimits } from './limits.js';
+import type { NewMessage } from './message.js';
 
 export function findAccount({ accounts, defaultAccount }: Config, typed: string | undefined): Account {
   const account = typed?.trim() ? accounts.get(accountCode(typed)) : defaultAccount;
@@ -60,7 +35,6 @@ export function findAccount({ accounts, defaultAccount }: Config, typed: string 
   return account;
 }
 
-const ADDRESS_COLUMNS = { to: 'EMAIL', cc: 'DW', bcc: 'UDW', replyTo: 'REPLY_TO' } as const;
 const SEARCHED_COLUMNS = {
   prx: 'PRX',
   firma: 'FIRMA',
@@ -91,7 +65,7 @@ function cached<K, V>(cache: Map<K, V>, key: K, load: () => V): V {
 
 /** Checks the messages of one request. What they share is looked up, parsed or decoded once. */
 export class Drafter {
-  private readonly templates = new Map<bigint, Promise<Render | undefined>>();
+  private readonly templates = new Map<bigint, Promise<Compiled | undefined>>();
   private readonly users = new Map<string, Promise<unknown>>();
   private readonly stored = new Map<string, ReturnType<Store['asStored']>>();
   private readonly files = new Map<NewAttachment, NewFile>();
@@ -102,19 +76,23 @@ export class Drafter {
     private readonly now: number,
   ) {}
 
-  async draft(message: NewMessage): Promise<Draft> {
+  /** With `keepRejected`, a message whose addresses are wrong is drafted as dead. */
+  async draft(message: NewMessage, { keepRejected = false } = {}): Promise<Draft> {
     const { config, store } = this.core;
     const account = findAccount(config, message.account);
     allowAccount(this.key, account.code);
+    const { addresses, problem } = readAddressColumns(message);
+    if (problem && !keepRejected) throw problem;
+
     const refnoTemplate = readReference('refnoTemplate', message.refnoTemplate);
     const hasBody = Boolean(message.html || message.text);
     if (hasBody && message.data && !refnoTemplate) throw invalid('data', 'is used only to render a refnoTemplate');
-    const { subject = '', html, text } = hasBody ? message : await this.render(refnoTemplate, message);
+    const rendered = hasBody ? undefined : await this.render(refnoTemplate, message);
+    const { subject = '', html, text } = rendered ?? message;
+    if (isRtf(html || text || '')) throw invalid(html ? 'html' : 'text', IS_RTF);
+
     const row: NewSendRow = {
-      EMAIL: readAddressField('to', 'EMAIL', message.to),
-      DW: readAddressField('cc', 'DW', message.cc),
-      UDW: readAddressField('bcc', 'UDW', message.bcc),
-      REPLY_TO: readAddressField('replyTo', 'REPLY_TO', message.replyTo) ?? '',
+      ...addresses,
       SUBJECT: oneLine(subject),
       MAIL_CONTENT: html || text || '',
       KONTO_MAIL: account.code,
@@ -130,19 +108,19 @@ export class Drafter {
       DDOWOD: readDate('ddowod', message.ddowod),
       LOGIN: readColumn('login', 'LOGIN', message.login),
     };
-    if (!row.EMAIL && !row.DW && !row.UDW) throw invalid('to', 'at least one recipient is required, in to, cc or bcc');
+
     if (message.sendAsUser) await this.checkUser(row.LOGIN);
     if (store.hasCodePage) await this.checkCodePage(row);
 
     const alternative = html ? text || undefined : undefined;
-    const attachments = (message.attachments ?? []).map((file, index) =>
-      cached(this.files, file, () => decode(file, index)),
+    const own = (message.attachments ?? []).map((file, index) =>
+      cached(this.files, file, () => decodeAttachment(file, index)),
     );
+    const files = overlay(rendered?.files.map(attachmentPart).map(storedFile) ?? [], own, ({ part }) => part);
+    const headers = readHeaders(message.headers, message.importance);
     const textSize =
       Buffer.byteLength(row.SUBJECT) + Buffer.byteLength(row.MAIL_CONTENT) + Buffer.byteLength(alternative ?? '');
-    if (attachments.reduce((size, file) => size + file.content.length, textSize) > MAX_MESSAGE_SIZE) {
-      throw new Problem(413, 'The message, with its attachments, is larger than the limit of 25 MB');
-    }
+
     const { sendAt, expiresAt } = this.times(message);
     const priority = PRIORITIES.indexOf(message.priority ?? 'normal');
     const values = {
@@ -154,17 +132,19 @@ export class Drafter {
       origin: this.key.name,
       exempt: 0,
     } as const;
-    return { row, values, alternative, files: attachments, textSize };
+    const draft = { row, values, alternative, headers, files, textSize, rejection: problem?.message };
+    checkLimits(draft, account);
+    return draft;
   }
 
   private async render(refnoTemplate: bigint, { subject, data = {} }: NewMessage): Promise<Rendered> {
     if (!refnoTemplate) throw invalid('html', 'a message needs html, text or a refnoTemplate');
-    const render = await cached(this.templates, refnoTemplate, async () => {
-      const template = await readTemplate(this.core.store.internal, refnoTemplate);
-      return template && compileTemplate(template);
-    });
-    if (!render) throw invalid('refnoTemplate', `there is no template ${refnoTemplate}, and the message has no body`);
-    const rendered = render(data);
+    const { core } = this;
+    const template = await cached(this.templates, refnoTemplate, () =>
+      compileStored(core, core.store.internal, refnoTemplate),
+    );
+    if (!template) throw invalid('refnoTemplate', `there is no template ${refnoTemplate}, and the message has no body`);
+    const rendered = template.render(data, this.now);
     if (!rendered.html?.trim() && !rendered.text?.trim())
       throw invalid('refnoTemplate', 'the template gave an empty body');
     return { ...rendered, subject: subject ?? rendered.subject };
@@ -196,12 +176,4 @@ export class Drafter {
       throw invalid('expiresAt', 'must be after sendAt');
     return { sendAt, expiresAt };
   }
-}
-
-function decode({ filename, content: base64, contentType, cid }: NewAttachment, index: number): NewFile {
-  return newFile('attachment', readBase64(`attachments[${index}].content`, base64), {
-    filename: oneLine(filename),
-    contentType: contentType ?? null,
-    cid: cid?.replace(/^cid:/, '') ?? null,
-  });
 }

@@ -8,23 +8,30 @@ import { Gate } from '../gate.js';
 import { MEGABYTE } from '../ledger/content.js';
 import type { Caller } from '../permissions.js';
 import { type Receipt, SharedCommit } from './commit.js';
-import { Drafter, type NewMessage } from './draft.js';
+import { Drafter } from './draft.js';
 import { type IdempotencyClaim, IdempotencyClaims } from './idempotency.js';
-import { type Item, refusal, type Submission } from './plan.js';
+import { type NewMessage, overDefaults } from './message.js';
+import { type Item, type Refusal, refusal, type Submission } from './plan.js';
 
-const MAX_BATCH_SIZE = 200 * MEGABYTE;
+export const MAX_BATCH_SIZE = 200 * MEGABYTE;
 /** Templates can make a small request large. Past this size, batches are expanded one at a time. */
 const LARGE_BATCH = 32 * MEGABYTE;
 /** A batch of more than this is a mailing, which a notice must not wait behind. */
 const MAILING_FROM = 100;
 
-export type Result = { id: number; state: State } | { error: { status: number; detail: string } };
+/** A message that was refused and kept has both an id and an error. */
+export interface Result {
+  id?: number;
+  state?: State;
+  error?: Refusal;
+}
 
 export interface Batch {
   defaults?: NewMessage;
   /** A message that did not fit the schema stands here as its problem. */
   messages: (NewMessage | Problem)[];
   partial?: boolean;
+  keepRejected?: boolean;
 }
 
 export interface Answer {
@@ -34,14 +41,6 @@ export interface Answer {
 }
 
 const asError = ({ status, message }: Problem): Item['error'] => ({ status, detail: message });
-
-function overDefaults(defaults: NewMessage, message: NewMessage): NewMessage {
-  return {
-    ...defaults,
-    ...message,
-    ...(defaults.data && message.data && { data: { ...defaults.data, ...message.data } }),
-  };
-}
 
 /** Takes messages in. An answer means that they are committed. */
 export class Intake {
@@ -63,13 +62,14 @@ export class Intake {
     }
     const keyed = headerKey ? { ...message, idempotencyKey: headerKey } : message;
     const { results, repeated } = await this.take(caller, [keyed], { partial: true }, now);
-    const result = results[0] as Result;
-    if ('error' in result) throw new Problem(result.error.status, result.error.detail);
-    return { ...result, repeated };
+    const { error, id = 0, state = 'N' } = results[0] as Result;
+    if (error) throw new Problem(error.status, error.detail);
+    return { id, state, repeated };
   }
 
   enqueueBatch(caller: Caller, batch: Batch, headerKey: string | undefined, now: number): Promise<Answer> {
-    const { defaults = {}, messages, partial = false } = batch;
+    const { defaults = {}, messages, partial = false, keepRejected } = batch;
+    if (keepRejected && !partial) throw invalid('keepRejected', 'needs partial: true');
     if (defaults.idempotencyKey)
       throw invalid(
         'defaults.idempotencyKey',
@@ -80,12 +80,13 @@ export class Intake {
     const asSent = {
       defaults,
       partial,
+      keepRejected: keepRejected || undefined,
       messages: messages.map((message) => (message instanceof Problem ? message.message : message)),
     };
     return this.take(
       caller,
       merged,
-      { partial, claim: headerKey ? new IdempotencyClaims(caller).of(headerKey, asSent) : undefined },
+      { partial, keepRejected, claim: headerKey ? new IdempotencyClaims(caller).of(headerKey, asSent) : undefined },
       now,
     );
   }
@@ -93,12 +94,12 @@ export class Intake {
   private async take(
     caller: Caller,
     messages: (NewMessage | Problem)[],
-    { partial, claim }: { partial: boolean; claim?: IdempotencyClaim },
+    { partial, keepRejected, claim }: { partial: boolean; keepRejected?: boolean; claim?: IdempotencyClaim },
     now: number,
   ): Promise<Answer> {
     let leave: (() => void) | undefined;
     try {
-      const items = await this.check(caller, messages, now, async () => {
+      const items = await this.check(caller, messages, { keepRejected }, now, async () => {
         leave ??= await this.largeBatches.enter(1);
       });
       return await this.commit({ items, claim, partial });
@@ -118,12 +119,13 @@ export class Intake {
       if (errors.length === items.length)
         return { results: errors.map(({ status, detail }) => ({ error: { status, detail } })), repeated: false };
     }
-    return this.answer(await this.commits.submit({ items, claim, partial }));
+    return this.answer(await this.commits.submit({ items, claim, partial }), items);
   }
 
   private async check(
     caller: Caller,
     messages: (NewMessage | Problem)[],
+    options: { keepRejected?: boolean },
     now: number,
     onLarge: () => Promise<void>,
   ): Promise<Item[]> {
@@ -140,11 +142,11 @@ export class Intake {
       }
       const claim = message.idempotencyKey ? claims.of(message.idempotencyKey, message) : undefined;
       try {
-        const draft = await drafter.draft(message);
+        const draft = await drafter.draft(message, options);
         items.push({ draft, claim });
         size += draft.textSize;
         for (const { hash, content } of draft.files)
-          if (!counted.has(hash) && counted.add(hash)) size += content.length;
+          if (content && !counted.has(hash) && counted.add(hash)) size += content.length;
       } catch (error) {
         if (!(error instanceof Problem)) throw error;
         // A template that runs out of time would do so for a thousand messages, a second each.
@@ -163,13 +165,16 @@ export class Intake {
     return items;
   }
 
-  private async answer({ placed, repeated }: Receipt): Promise<Answer> {
+  private async answer({ placed, repeated }: Receipt, items: Item[]): Promise<Answer> {
     const earlier = placed.flatMap((place) => ('id' in place && (repeated || place.repeated) ? [place.id] : []));
     const records = earlier.length ? await readRecords(this.core.store.internal, earlier) : undefined;
     return {
-      results: placed.map((place) =>
-        'id' in place ? { id: place.id, state: records?.get(place.id)?.state ?? 'N' } : place,
-      ),
+      results: placed.map((place, index) => {
+        if (!('id' in place)) return place;
+        const detail = items[index]?.draft?.rejection;
+        const state = records?.get(place.id)?.state ?? (detail ? 'D' : 'N');
+        return { id: place.id, state, error: detail && state === 'D' ? { status: 400, detail } : undefined };
+      }),
       repeated: repeated || earlier.length === placed.length,
     };
   }

@@ -1,9 +1,10 @@
 // Reads single fields of a request as people and programs really write them.
 import { DateTime } from 'luxon';
-import { invalid } from '../../errors.js';
-import { readAddresses } from '../../mail/addresses.js';
-import { COLUMN_LENGTHS } from '../../store/tables.js';
+import { invalid, Problem } from '../../errors.js';
+import { distinct, readAddresses } from '../../mail/addresses.js';
+import { COLUMN_LENGTHS, type NewSendRow } from '../../store/tables.js';
 import { quote } from '../../text.js';
+import type { NewMessage } from './message.js';
 
 export type LimitedColumn = keyof typeof COLUMN_LENGTHS;
 
@@ -33,19 +34,46 @@ export function readAddressField(
   column: LimitedColumn,
   value: string | string[] | undefined,
 ): string | null {
-  const typed = readColumn(
-    field,
-    column,
-    Array.isArray(value) ? value.filter((piece) => piece.trim()).join('; ') : value,
-  );
+  const items = [value ?? []].flat().filter((item) => item.trim());
+  const typed = readColumn(field, column, items.join('; '));
   if (!typed) return null;
-  const { good, bad } = readAddresses(typed);
-  if (bad.length)
+  const lists = items.map(readAddresses);
+  const bad = lists.flatMap((list) => list.bad);
+  if (bad.length) {
+    const verdict = bad.length > 1 ? 'are not e-mail addresses' : 'is not an e-mail address';
+    throw invalid(field, `${bad.slice(0, 10).map(quote).join(', ')} ${verdict}`);
+  }
+  const good = distinct(lists.flatMap((list) => list.good));
+  // The column holds the items as one text, in which a quotation mark could reach into the next item.
+  if (items.length > 1 && readAddresses(typed).good.length !== good.length)
     throw invalid(
       field,
-      `${bad.slice(0, 10).map(quote).join(', ')} ${bad.length > 1 ? 'are not e-mail addresses' : 'is not an e-mail address'}`,
+      `${quote(items.find((item) => item.includes('"')) ?? typed)} has a quotation mark that is not closed`,
     );
   return good.length ? typed : null;
+}
+
+export const ADDRESS_COLUMNS = { to: 'EMAIL', cc: 'DW', bcc: 'UDW', replyTo: 'REPLY_TO' } as const;
+type AddressColumns = Pick<NewSendRow, (typeof ADDRESS_COLUMNS)[keyof typeof ADDRESS_COLUMNS]>;
+
+/** With a problem, each column holds what was typed, if that fits: a list that was cut could end in a stranger's address. */
+export function readAddressColumns(message: NewMessage): { addresses: AddressColumns; problem?: Problem } {
+  let problem: Problem | undefined;
+  const read = (field: keyof typeof ADDRESS_COLUMNS): string | null => {
+    const column = ADDRESS_COLUMNS[field];
+    try {
+      return readAddressField(field, column, message[field]);
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      problem ??= error;
+      const typed = [message[field]].flat().join('; ').trim();
+      return Buffer.byteLength(typed) <= COLUMN_LENGTHS[column] ? typed : null;
+    }
+  };
+  const addresses = { EMAIL: read('to'), DW: read('cc'), UDW: read('bcc'), REPLY_TO: read('replyTo') ?? '' };
+  if (!addresses.EMAIL && !addresses.DW && !addresses.UDW)
+    problem ??= invalid('to', 'at least one recipient is required, in to, cc or bcc');
+  return { addresses, problem };
 }
 
 /** .NET writes a date with a time of day, which a date column has no use for. */
@@ -54,13 +82,4 @@ export function readDate(field: string, value: string | undefined): string | nul
   const [, date] = /^(\d{4}-\d\d-\d\d)(?:[T ]\d\d:\d\d\S*)?$/.exec(value.trim()) ?? [];
   if (date && date >= '0001' && DateTime.fromISO(date, { zone: 'utc' }).isValid) return date;
   throw invalid(field, `${quote(value)} is not a date such as 2027-03-01`);
-}
-
-/** Node's decoder passes over whatever it does not know, which would turn a path or a URL into a damaged file. */
-export function readBase64(field: string, text: string): Buffer {
-  const digits = /\s/.test(text) ? text.replace(/\s+/g, '') : text;
-  const content = Buffer.from(digits, 'base64');
-  const padding = digits.endsWith('==') ? 2 : digits.endsWith('=') ? 1 : 0;
-  if (content.length === (digits.length / 4) * 3 - padding) return content;
-  throw invalid(field, 'is not base64. Give the content of the file, not a path, a URL or a data: URI');
 }

@@ -1,27 +1,44 @@
 // What a message says, and the parts of it that `_send` has no room for.
+
 import { setTimeout as sleep } from 'node:timers/promises';
-import { invalid } from '../../errors.js';
+import type { Account } from '../../config/accounts.js';
+import { invalid, Problem } from '../../errors.js';
+import type { Headers } from '../../mail/headers.js';
 import { deleteUnusedBlobs, findUnusedBlobs, readBlob } from '../../store/parts.js';
 import type { Session, Store } from '../../store/store.js';
 import type { PartRow } from '../../store/tables.js';
+import type { TemplateFile } from '../../store/templates.js';
 import { sha256 } from '../../text.js';
 
 export const MEGABYTE = 1024 * 1024;
 export const MAX_MESSAGE_SIZE = 25 * MEGABYTE;
 
-export type Content =
-  | { kind: 'composed'; html?: string; text?: string; attachments: PartRow[] }
+export const MAX_ATTACHMENTS = 100;
+
+export function refuseOverAccountLimit({ code, maxMegabytes = Infinity }: Account, encodedSize: number): void {
+  if (encodedSize <= maxMegabytes * MEGABYTE) return;
+  const size = Math.ceil((encodedSize / MEGABYTE) * 100) / 100;
+  throw new Problem(
+    413,
+    `The message is ${size} MB once encoded, and account ${code} takes ${maxMegabytes} MB (maxMegabytes)`,
+  );
+}
+
+export type Content = { headers?: Headers } & (
+  | { kind: 'composed'; html?: string; text?: string; attachments: NewPart[] }
   /** Rendered from the row's columns when it is sent. */
-  | { kind: 'template'; refnoTemplate: bigint; attachments: PartRow[] }
+  | { kind: 'template'; refnoTemplate: bigint; attachments: NewPart[] }
   /** A finished message, which goes on byte for byte. */
-  | { kind: 'raw'; message: PartRow };
+  | { kind: 'raw'; message: NewPart }
+);
 
 export type NewPart = Omit<PartRow, 'sendId' | 'seq'>;
 
 export interface NewFile {
   part: NewPart;
   hash: string;
-  content: Buffer;
+  /** Absent if it is stored already. */
+  content?: Buffer;
 }
 
 export const EMPTY_PART = {
@@ -43,11 +60,30 @@ export function newFile(
   return { hash, content, part: { ...EMPTY_PART, ...described, kind, blobHash: hash, bytes: content.length } };
 }
 
+export const attachmentPart = (file: TemplateFile): NewPart => ({ ...EMPTY_PART, ...file, kind: 'attachment' });
+
+export const storedFile = (part: NewPart): NewFile => ({ part, hash: part.blobHash ?? '' });
+
+export const sizeOfFiles = (files: NewFile[]): number => files.reduce((size, { part }) => size + (part.bytes ?? 0), 0);
+
+/** Of two files with the same content, the one that brings its bytes counts. */
+export function contentsOf(files: NewFile[]): Map<string, Buffer | undefined> {
+  const contents = new Map<string, Buffer | undefined>();
+  for (const { hash, content } of files) contents.set(hash, contents.get(hash) ?? content);
+  return contents;
+}
+
+export const headersPart = (headers: Headers): NewPart => ({
+  ...EMPTY_PART,
+  kind: 'headers',
+  content: JSON.stringify(headers),
+});
+
 /** The parts that would tell a stranger something. A plain alternative only repeats the body that it goes with. */
 export const countEnclosures = (parts: Pick<PartRow, 'kind'>[]): number =>
   parts.filter(({ kind }) => kind !== 'alternative').length;
 
-export async function readFile(session: Session, { blobHash, filename }: PartRow): Promise<Buffer> {
+export async function readFile(session: Session, { blobHash, filename }: TemplateFile): Promise<Buffer> {
   const content = await readBlob(session, blobHash ?? '');
   if (!content) throw invalid('attachments', `the content of ${filename ?? 'the message'} is missing from outbox_blob`);
   return content;

@@ -1,4 +1,5 @@
 import { DateTime } from 'luxon';
+import type { Language } from '../../locale.js';
 import { escapeHtml, oneLine, shorten } from '../../text.js';
 import { iso } from '../../time.js';
 import { alarming, type Cell, page, paragraph, steps, table } from '../mail-style.js';
@@ -7,7 +8,7 @@ import { en } from './phrases/en.js';
 import type { Column, Phrases } from './phrases/phrases.js';
 import { pl } from './phrases/pl.js';
 import { zhTW } from './phrases/zh-tw.js';
-import type { Language, Rule, RuleCode } from './rules.js';
+import type { Rule, RuleCode } from './rules.js';
 
 const PHRASES: Record<Language, Phrases> = { en, pl, 'zh-TW': zhTW };
 /** Gmail clips a mail at about 100 kB, which would hide the advice below the table. */

@@ -1,6 +1,7 @@
 import { CANCELLABLE, unchanged } from '../../domain/message.js';
 import { cancel } from '../../domain/transitions.js';
 import { invalid, Problem } from '../../errors.js';
+import { AUTO_SUBMITTED } from '../../mail/headers.js';
 import { deleteAlert, insertAlert, readAlert } from '../../store/alerts.js';
 import { readRecords } from '../../store/records.js';
 import { insertResult, type Result, readLastNotice } from '../../store/results.js';
@@ -45,6 +46,7 @@ async function prepare(
       ...notice,
       to: recipients,
       priority: 'high',
+      headers: AUTO_SUBMITTED,
     }));
   // A notice about stuck mail that was itself a hit would breed the next.
   const drafts: Draft[] = draft ? [{ ...draft, values: { ...draft.values, exempt: watchesMail(code) ? 1 : 0 } }] : [];

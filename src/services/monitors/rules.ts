@@ -1,4 +1,5 @@
 import { invalid, Problem } from '../../errors.js';
+import type { Language } from '../../locale.js';
 import { guardSchedules, readSchedule, readSchedules } from '../../store/schedules.js';
 import type { Session } from '../../store/store.js';
 import type { ScheduleRow } from '../../store/tables.js';
@@ -18,8 +19,6 @@ export const DEFAULT_THRESHOLDS = {
 
 export type RuleCode = keyof typeof DEFAULT_THRESHOLDS;
 export const RULE_CODES = Object.keys(DEFAULT_THRESHOLDS) as RuleCode[];
-export const LANGUAGES = ['en', 'pl', 'zh-TW'] as const;
-export type Language = (typeof LANGUAGES)[number];
 
 /** The names that the thresholds have in the ERP's own alert rules. */
 const CHINESE_NAMES: Record<string, string> = {

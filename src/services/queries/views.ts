@@ -159,6 +159,7 @@ export async function showMessage(core: Needs<'config' | 'store'>, id: number, r
     ...summarise(core, { ...found, row }, await store.zone(config.timezone), situation, now),
     html: html || null,
     text: text || null,
+    headers: content.headers ?? {},
     attachments: files.map(({ filename, contentType, cid, bytes, blobHash }) => ({
       filename: filename ?? '',
       contentType,
@@ -183,7 +184,7 @@ export async function rawMessage(
   const account = config.accounts.get(accountOf(row, config)) ?? config.defaultAccount;
   try {
     const { row: exact, content } = await readContent(store.reader, ifConfirmed(record), row);
-    return (await compose(store.reader, account, record, exact, content)).write();
+    return (await compose(core, store.reader, account, record, exact, content)).write();
   } catch (error) {
     throw error instanceof Problem ? new Problem(409, `The message cannot be put together. ${error.message}`) : error;
   }

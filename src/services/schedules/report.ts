@@ -1,38 +1,138 @@
-import { stringify } from 'csv-stringify/sync';
-import type { TaskResult } from '../../store/store.js';
-import { plural } from '../../text.js';
-import type { NewMessage } from '../intake/draft.js';
-import { type Cell, page, paragraph, table } from '../mail-style.js';
-import type { ReportMail } from './schedules.js';
+// A task's rows as mail: a table or a template, and a file.
+import { buffer } from 'node:stream/consumers';
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import Big from 'big.js';
+import { Problem } from '../../errors.js';
+import { decimalMarkOf, type Language, languageOf } from '../../locale.js';
+import { AUTO_SUBMITTED } from '../../mail/headers.js';
+import { chunks } from '../../store/lists.js';
+import type { Cell, TaskParams, TaskResult } from '../../store/store.js';
+import { escapeHtml, plural } from '../../text.js';
+import { iso } from '../../time.js';
+import type { Needs } from '../core.js';
+import type { Draft } from '../erp-table/insert.js';
+import { Drafter } from '../intake/draft.js';
+import { MAX_BATCH_SIZE } from '../intake/enqueue.js';
+import type { NewMessage } from '../intake/message.js';
+import { sizeOfFiles } from '../ledger/content.js';
+import { page, paragraph, table } from '../mail-style.js';
+import { serviceCaller } from '../permissions.js';
+import { CONTENT_TYPES, DATE_FORMAT, dateIn, digitsOf, TIME_FORMAT, writeSheet } from '../spreadsheets.js';
+import { exactly } from '../templates/values.js';
+import { audiencesOf } from './report-audiences.js';
+import { formatOf, type ReportMail } from './report-settings.js';
 
-/** A spreadsheet would run text that begins like a formula. A negative number is no formula. */
-const asText = (cell: Cell): Cell =>
-  typeof cell === 'string' && /^\s*[=+\-@＝＋－＠]|^[\t\r]/.test(cell) && !/^-\d+(\.\d+)?$/.test(cell)
-    ? `'${cell}`
-    : cell;
+const MAX_REPORTS = 5000;
 
-/** The byte-order mark tells Excel that the file is UTF-8. */
-export const toCsv = ({ columns, rows }: TaskResult): string =>
-  stringify(
-    [columns, ...rows].map((row) => row.map(asText)),
-    { bom: true, record_delimiter: 'windows', quoted_match: /[\r\n;]/ },
-  );
+export interface Occasion {
+  schedule: string;
+  params: TaskParams;
+  startedAt: number;
+}
 
-export function reportMessage(
-  name: string,
-  { to, subject, refnoTemplate }: ReportMail,
-  result: TaskResult,
-): NewMessage {
-  const filename = `${name.replace(/[^\p{L}\p{N}._-]+/gu, '_')}.csv`;
-  const summary = `${plural(result.rows.length, 'row')}, also attached as ${filename}.`;
+const POLISH_ROWS: Record<string, string> = { one: 'wiersz', few: 'wiersze', many: 'wierszy' };
+const SUMMARIES: Record<Language, (rows: number, filename: string) => string> = {
+  en: (rows, filename) => `${plural(rows, 'row')}, also attached as ${filename}.`,
+  pl: (rows, filename) =>
+    `${rows} ${POLISH_ROWS[new Intl.PluralRules('pl').select(rows)]}, także w załączniku ${filename}.`,
+  'zh-TW': (rows, filename) => `共 ${rows} 筆資料，另見附件 ${filename}。`,
+};
+
+/** How Excel should show a column: as dates if it holds nothing else, or with the decimals that the database gave. */
+function formatOfColumn(all: Cell[]): string | undefined {
+  const cells = all.filter((cell) => cell !== null && cell !== '');
+  const [first] = cells;
+  if (first && typeof first === 'object') return first.decimal.replace(/^-?\d+/, '0').replace(/\d/g, '0');
+  if (!first || !cells.every(dateIn)) return undefined;
+  return cells.every((cell) => String(cell).length === DATE_FORMAT.length) ? DATE_FORMAT : TIME_FORMAT;
+}
+
+/** A large report would otherwise keep the process from all other work. */
+async function* inTurns(rows: Cell[][]): AsyncGenerator<Cell[][]> {
+  for (const some of chunks(rows, 1000)) yield await nextTurn(some);
+}
+
+async function attachmentOf(mail: ReportMail, schedule: string, { columns, rows }: TaskResult, locale: string) {
+  const format = formatOf(mail);
+  const name = mail.filename ?? schedule.replace(/[^\p{L}\p{N}._-]+/gu, '_');
+  const described = columns.map((column, place) => ({
+    name: column,
+    format: formatOfColumn(rows.map((row) => row[place] ?? null)),
+  }));
+  const content = await buffer(writeSheet({ columns: described, pages: inTurns(rows) }, format, locale));
   return {
-    to,
-    subject,
-    refnoTemplate,
-    html: page(subject, paragraph(summary) + table(result.columns, result.rows)),
-    text: `${subject}\n\n${summary}\n`,
-    attachments: [
-      { filename, contentType: 'text/csv; charset=utf-8', content: Buffer.from(toCsv(result)).toString('base64') },
-    ],
+    filename: name.toLowerCase().endsWith(`.${format}`) ? name : `${name}.${format}`,
+    contentType: CONTENT_TYPES[format],
+    content: content.toString('base64'),
   };
+}
+
+function asTable(
+  { subject = '', refnoTemplate }: ReportMail,
+  { columns, rows }: TaskResult,
+  filename: string,
+  locale: string,
+): NewMessage {
+  const language = languageOf(locale);
+  const mark = decimalMarkOf(locale);
+  const summary = SUMMARIES[language](rows.length, filename);
+  const shown = (cell: Cell) =>
+    cell === null || typeof cell === 'string' ? cell : { number: digitsOf(cell)?.replace('.', mark) ?? '' };
+  const body =
+    paragraph(escapeHtml(summary)) +
+    table(
+      columns,
+      rows.map((row) => row.map(shown)),
+    );
+  return { refnoTemplate, html: page(subject, body, language), text: `${subject}\n\n${summary}\n` };
+}
+
+function asTemplate(
+  { template }: ReportMail,
+  { columns, rows }: TaskResult,
+  { schedule, params, startedAt }: Occasion,
+): NewMessage {
+  const asData = (cell: Cell = null) => (cell && typeof cell === 'object' ? exactly(Big(cell.decimal)) : cell);
+  const named = rows.map((row) => Object.fromEntries(columns.map((column, place) => [column, asData(row[place])])));
+  return { refnoTemplate: template, data: { rows: named, columns, params, schedule, startedAt: iso(startedAt) } };
+}
+
+/** One message with all the rows for `to`, and one for each address in `toColumn`. No rows, no mail. */
+export async function draftReports(
+  core: Needs<'config' | 'store'>,
+  mail: ReportMail,
+  result: TaskResult,
+  occasion: Occasion,
+): Promise<Draft[]> {
+  if (!result.rows.length) return [];
+  const { locale } = core.config;
+  const { to, toColumn, cc, bcc, account, subject, refnoTemplate } = mail;
+  const own = toColumn ? audiencesOf(result, toColumn) : [];
+  if (own.length > MAX_REPORTS)
+    throw new Problem(413, `It would be ${own.length} messages, and the limit is ${MAX_REPORTS}`);
+  const drafter = new Drafter(core, serviceCaller(`schedule ${occasion.schedule}`.slice(0, 120)), occasion.startedAt);
+  const drafts: Draft[] = [];
+  let size = 0;
+  for (const audience of [...(to?.length ? [{ to, rows: result.rows }] : []), ...own]) {
+    const rows = { columns: result.columns, rows: audience.rows };
+    const attachment = await attachmentOf(mail, occasion.schedule, rows, locale);
+    const body = mail.template ? asTemplate(mail, rows, occasion) : asTable(mail, rows, attachment.filename, locale);
+    // Copies of mail that has no recipient would hide that its owner never got it.
+    const copies = audience.to ? { cc, bcc } : {};
+    const message = {
+      ...body,
+      ...copies,
+      to: audience.to,
+      account,
+      subject,
+      headers: AUTO_SUBMITTED,
+      attachments: [attachment],
+    };
+    const draft = await drafter.draft(message, { keepRejected: true });
+    if (refnoTemplate) draft.row.REFNO_TEMPLATE = BigInt(refnoTemplate);
+    drafts.push(draft);
+    size += draft.textSize + sizeOfFiles(draft.files.filter(({ content }) => content));
+    if (size > MAX_BATCH_SIZE) throw new Problem(413, 'Its messages are larger than the limit of 200 MB together');
+  }
+  return drafts;
 }

@@ -15,14 +15,8 @@ import { quote } from '../../text.js';
 import { iso } from '../../time.js';
 import type { Needs } from '../core.js';
 import { readArchiveParams } from '../erp-table/archive.js';
-import { readAddressField, readReference } from '../intake/fields.js';
 import { checkCron, nextDue } from './cron.js';
-
-export interface ReportMail {
-  to: string | string[];
-  subject: string;
-  refnoTemplate?: string | number;
-}
+import { checkReportMail, type ReportMail } from './report-settings.js';
 
 export interface ScheduleSettings {
   task?: string;
@@ -69,10 +63,11 @@ export function takeDue(batch: SchedulesBatch, row: ScheduleRow | undefined, zon
   return true;
 }
 
-function checkSettings(
-  { config }: Needs<'config'>,
+async function checkSettings(
+  core: Needs<'config' | 'store'>,
   { task, params, mail, graceMinutes = 15 }: ScheduleInput,
-): ScheduleSettings {
+): Promise<ScheduleSettings> {
+  const { config } = core;
   if (task && task !== 'archive' && !config.tasks.has(task)) {
     throw invalid(
       'task',
@@ -86,10 +81,13 @@ function checkSettings(
     return [name.replace('@', ''), value];
   });
   if (task === 'archive') readArchiveParams(params ?? {});
-  if (mail && !readAddressField('mail.to', 'EMAIL', mail.to)) throw invalid('mail.to', 'needs at least one address');
-  const refnoTemplate =
-    mail?.refnoTemplate === undefined ? undefined : String(readReference('mail.refnoTemplate', mail.refnoTemplate));
-  return { task, params: params && Object.fromEntries(named), graceMinutes, mail: mail && { ...mail, refnoTemplate } };
+
+  return {
+    task,
+    params: params && Object.fromEntries(named),
+    graceMinutes,
+    mail: mail && (await checkReportMail(core, mail)),
+  };
 }
 
 export interface ScheduleView extends ScheduleSettings {
@@ -127,7 +125,7 @@ export async function putSchedule(
   now: number,
 ): Promise<ScheduleView> {
   const { timezone } = core.config;
-  const settings = JSON.stringify(checkSettings(core, input));
+  const settings = JSON.stringify(await checkSettings(core, input));
   const entry = {
     kind: 'schedule',
     name,

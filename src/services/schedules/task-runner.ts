@@ -10,11 +10,11 @@ import { SECOND } from '../../time.js';
 import type { Core, Needs } from '../core.js';
 import { runArchive } from '../erp-table/archive.js';
 import { type Draft, insertDrafts, wakeFor } from '../erp-table/insert.js';
-import { Drafter } from '../intake/draft.js';
+
 import { MAX_MESSAGE_SIZE } from '../ledger/content.js';
-import { serviceCaller } from '../permissions.js';
+
 import { NO_SENDER_AFTER, readSendingLock } from '../presence.js';
-import { reportMessage } from './report.js';
+import { draftReports } from './report.js';
 import { noSuchSchedule, type ScheduleSettings, settingsOf, takeDue } from './schedules.js';
 
 export const OWN_SOURCE = 'outbox';
@@ -131,12 +131,8 @@ export class TaskRunner {
     const { core } = this;
     try {
       const result = await this.execute(settings);
-      const drafter = new Drafter(core, serviceCaller(`schedule ${run.method}`.slice(0, 120)), Date.now());
-      const report =
-        settings.mail && result.rows.length
-          ? [await drafter.draft(reportMessage(run.method, settings.mail, result))]
-          : [];
-      await this.finish(run, null, report);
+      const occasion = { schedule: run.method, params: settings.params ?? {}, startedAt: run.startedAt };
+      await this.finish(run, null, settings.mail ? await draftReports(core, settings.mail, result, occasion) : []);
       this.tally.ok++;
       core.log.info({ schedule: run.method, run: run.id }, 'Run ended OK');
     } catch (error) {

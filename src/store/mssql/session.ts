@@ -90,6 +90,7 @@ const syntax: Syntax = {
   integer: (column) => column,
   ownCollation: 'collate database_default',
   skipLocked: SKIP_LOCKED,
+  lockedRows: 'dbo._send as s with (updlock, rowlock)',
   planAnew: 'option (recompile)',
 };
 

@@ -113,6 +113,25 @@ const typesOf = (table: keyof typeof BULK_TABLES, fields: readonly string[]): Ty
 const columnList = (fields: readonly string[]): string => fields.map((field) => `[${columnOf(field)}]`).join();
 const fromV = (field: string): string => `v.[${field}]`;
 
+type OfMessage = { sendId: number | NewId };
+const fromVOrNew = (field: string): string => (field === 'sendId' ? 'coalesce(n.id, v.sendId)' : fromV(field));
+
+/** As `overRows`, for rows whose message may get its id in the same request. Their values are `fromVOrNew`. */
+const overRowsOfMessages = (
+  types: Types,
+  rows: OfMessage[],
+  statement: (table: string, count: string) => string,
+): Piece =>
+  overRows(
+    { ...types, newPlace: 'int' },
+    rows,
+    (v, count) => statement(`${v} left join @new as n on n.place = v.newPlace`, count),
+    ({ sendId, ...row }, { newIds }) => {
+      if (!(sendId instanceof NewId)) return { ...row, sendId };
+      return newIds.has(sendId) ? { ...row, newPlace: newIds.get(sendId) } : { ...row, sendId: sendId.value };
+    },
+  );
+
 const ROWS_A_MESSAGE: Partial<Record<Insert['table'], number>> = {
   outbox_recipient: 4,
   outbox_part: 2,
@@ -126,17 +145,10 @@ function insert({ table, rows }: Insert): Piece {
   const rowsAMessage = ROWS_A_MESSAGE[table] ?? 1;
   if (!('sendId' in types))
     return { ...overRows(types, rows, (v) => `${into} select ${fields.map(fromV)} from ${v};`), rowsAMessage };
-  const values = fields.map((field) => (field === 'sendId' ? 'coalesce(n.id, v.sendId)' : fromV(field)));
-  const piece = overRows(
-    { ...types, newPlace: 'int' },
-    rows as { sendId: number | NewId }[],
-    (v) => `${into} select ${values} from ${v} left join @new as n on n.place = v.newPlace;`,
-    ({ sendId, ...row }, { newIds }) => {
-      if (!(sendId instanceof NewId)) return { ...row, sendId };
-      return newIds.has(sendId) ? { ...row, newPlace: newIds.get(sendId) } : { ...row, sendId: sendId.value };
-    },
-  );
-  return { ...piece, rowsAMessage };
+  return {
+    ...overRowsOfMessages(types, rows as OfMessage[], (v) => `${into} select ${fields.map(fromVOrNew)} from ${v};`),
+    rowsAMessage,
+  };
 }
 
 function update({ table, keys, fields, rows, isVersioned }: Update): Piece {
@@ -173,7 +185,7 @@ function newMessages(messages: NewMessageRows[]): Piece {
   const NUMBERED = '(select id, kiedy, row_number() over (order by id) - 1 as ordinal from @inserted) as i';
   return {
     rows: messages,
-    width: sendFields.length + NEW_RECORD_FIELDS.length,
+    width: sendFields.length + 1 + NEW_RECORD_FIELDS.length,
     rowsAMessage: 1,
     write(script, rows, size) {
       const some = rows as NewMessageRows[];
@@ -181,9 +193,9 @@ function newMessages(messages: NewMessageRows[]): Piece {
       script.add(`delete from @inserted;
 insert into dbo._send (ACH, [REPEAT], KIEDY, ${columnList(sendFields)})
 output inserted.ID_SEND, inserted.KIEDY into @inserted (id, kiedy)
-select '0', 0, getdate(), ${sendValues} from ${script.table(
-        SEND_COLUMNS,
-        some.map(({ row }) => row),
+select '0', v.attempts, getdate(), ${sendValues} from ${script.table(
+        { ...SEND_COLUMNS, attempts: 'int' },
+        some.map(({ row, record }) => ({ ...row, attempts: record.attempts })),
         size,
       )} order by v.ordinal;
 if (select count(*) from @inserted) <> ${script.parameters.add(some.length)} throw 50500, '_send did not take every row', 1;
@@ -225,7 +237,7 @@ const appendEvents = (
 ): string => `update dbo.outbox_counter set value = value + ${count} where name = 'feed';
 set @number = (select value from dbo.outbox_counter where name = 'feed');
 insert into dbo.outbox_event (feedPosition, ${columnList(EVENT_FIELDS)})
-select @number - ${count} + v.ordinal + 1, ${EVENT_FIELDS.map(fromV)} from ${v};`;
+select @number - ${count} + v.ordinal + 1, ${EVENT_FIELDS.map(fromVOrNew)} from ${v};`;
 
 const isOfOneAccount = ({ table, rows }: Insert | Update): boolean => table === 'outbox_account' && rows.length === 1;
 
@@ -275,6 +287,6 @@ if @number < 0 ${LOCK_TIMEOUT}`),
         ),
       ];
     case 'events':
-      return [overRows(BULK_TABLES.outbox_event, step.events, appendEvents)];
+      return [overRowsOfMessages(BULK_TABLES.outbox_event, step.events, appendEvents)];
   }
 }

@@ -2,6 +2,7 @@ import mssql, { type config as MssqlConfig } from 'mssql';
 import type { SqlTask, Store, TaskResult } from '../store.js';
 import { TaskRows } from '../task-rows.js';
 import { firstReasonOf, numberOf } from './errors.js';
+import { readNumbersExactly } from './exact-numbers.js';
 import { LazyPool } from './pool.js';
 import { bindValue, rowsOf } from './request.js';
 
@@ -13,7 +14,7 @@ export async function runTask(
   config: MssqlConfig,
   ...[task, params, limits]: Parameters<Store['runTask']>
 ): Promise<TaskResult> {
-  const pool = new LazyPool({ ...config, requestTimeout: 0, pool: { max: 1 } });
+  const pool = new LazyPool({ ...config, requestTimeout: 0, pool: { max: 1 }, beforeConnect: readNumbersExactly });
   try {
     const connection = await pool.get();
     // In a batch of its own, this stays on the connection, and the task's line numbers stay as they are.

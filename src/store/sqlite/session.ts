@@ -14,6 +14,7 @@ const syntax: Syntax = {
   integer: (column) => `cast(${column} as int)`,
   ownCollation: '',
   skipLocked: '',
+  lockedRows: '_send as s',
   planAnew: '',
 };
 

@@ -1,6 +1,15 @@
 // SQLite is in the process, so a prepared statement in a loop is its fastest way to write many rows.
-import type { MessageEvent, MessageRecord } from '../../domain/message.js';
-import { Conflict, type Insert, NewId, type NewMessageRows, type Step, type Update, type WriteBack } from '../batch.js';
+import type { MessageRecord } from '../../domain/message.js';
+import {
+  Conflict,
+  type Insert,
+  type NewEvent,
+  NewId,
+  type NewMessageRows,
+  type Step,
+  type Update,
+  type WriteBack,
+} from '../batch.js';
 import { BULK_TABLES, type BulkTable, columnOf, namesOf, SEND_COLUMNS, TABLES_OF_A_MESSAGE } from '../columns.js';
 import type { SqliteConnection } from './connection.js';
 import { timeTextOf } from './session.js';
@@ -21,7 +30,7 @@ const INSERTS = Object.fromEntries(
 ) as Record<BulkTable, { fields: string[]; text: string }>;
 
 const SEND_FIELDS = namesOf(SEND_COLUMNS);
-const INSERT_SEND = `insert into _send (ACH, REPEAT, KIEDY, ${SEND_FIELDS}) values ('0', 0, ?, ${placeholders(SEND_FIELDS)})`;
+const INSERT_SEND = `insert into _send (ACH, REPEAT, KIEDY, ${SEND_FIELDS}) values ('0', ?, ?, ${placeholders(SEND_FIELDS)})`;
 const WRITE_BACK = `update _send set ACH = ?, REPEAT = ? where ID_SEND = ? and upper(coalesce(ACH, '')) = ? and coalesce(${timeTextOf('KIEDY')}, '') = ?`;
 const INSERT_EVENT = insertInto('outbox_event', ['feedPosition', ...INSERTS.outbox_event.fields]);
 
@@ -48,7 +57,7 @@ function insertMessages(connection: SqliteConnection, messages: NewMessageRows[]
     .get() as { kiedy: string; lastKnown: number | null };
   const statement = connection.prepare(INSERT_SEND);
   const rows = messages.map(({ id: newId, row, record }): MessageRecord => {
-    const { changes, lastInsertRowid } = statement.run(kiedy, ...valuesOf(row, SEND_FIELDS));
+    const { changes, lastInsertRowid } = statement.run(record.attempts, kiedy, ...valuesOf(row, SEND_FIELDS));
     if (!changes) throw new Error('_send did not take a row');
     const id = Number(lastInsertRowid);
     newId.value = id;
@@ -76,7 +85,7 @@ function writeRecords(connection: SqliteConnection, writes: (Insert | Update)[],
   }
 }
 
-function appendEvents(connection: SqliteConnection, events: MessageEvent[]): void {
+function appendEvents(connection: SqliteConnection, events: NewEvent[]): void {
   const end = connection
     .prepare(`update outbox_counter set value = value + ? where name = 'feed' returning value`)
     .pluck()

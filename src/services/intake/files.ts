@@ -1,0 +1,47 @@
+// Attachments as a request gives them.
+import { invalid } from '../../errors.js';
+import { bareCid } from '../../mail/attachments.js';
+import { oneLine } from '../../text.js';
+import { type NewFile, newFile } from '../ledger/content.js';
+
+export interface NewAttachment {
+  filename: string;
+  content: string;
+  contentType?: string;
+  cid?: string;
+}
+
+/** A JPEG begins with /9j/ in base64, and an MP3 or UTF-16 text with //. No common format begins like a folder. */
+const PATH = /^\/(?!9j\/)[A-Za-z][\w-]{1,20}(\/[\w-]{1,100})+$/;
+/** Base64 of this length with hex digits alone does not happen by chance. A run of zero bytes gives only A. */
+const HEX = /^(0x[\da-f]{8,}|(?=.*\d)[\da-f]{32,})$/i;
+
+/** Node's decoder passes over whatever it does not know, which would turn a path or a URL into a damaged file. */
+function readBase64(field: string, text: string): Buffer {
+  const digits = /\s/.test(text) ? text.replace(/\s+/g, '') : text;
+  if (HEX.test(digits.slice(0, 1000)))
+    throw invalid(field, 'is hex, not base64. In SQL Server, FOR JSON and FOR XML ... BINARY BASE64 give base64');
+  const content = Buffer.from(digits, 'base64');
+  const padding = digits.endsWith('==') ? 2 : digits.endsWith('=') ? 1 : 0;
+  const length = digits.length - padding;
+  const isWhole = length % 4 !== 1 && content.length === Math.floor((length * 3) / 4);
+  // Without padding to go by, the last digit must be one that an encoder writes.
+  const endsRightly = padding ? digits.length % 4 === 0 : endsAsEncoded(digits, content);
+  if (isWhole && endsRightly && !(digits.length < 500 && PATH.test(digits))) return content;
+  throw invalid(field, 'is not base64. Give the content of the file, not a path, a URL or a data: URI');
+}
+
+function endsAsEncoded(digits: string, content: Buffer): boolean {
+  const rest = content.length % 3;
+  return !rest || content.toString('base64url', content.length - rest).at(-1) === digits.at(-1);
+}
+
+export function decodeAttachment({ filename, content, contentType, cid }: NewAttachment, index: number): NewFile {
+  const name = oneLine(filename).trim();
+  if (!name) throw invalid(`attachments[${index}].filename`, 'must not be empty');
+  return newFile('attachment', readBase64(`attachments[${index}].content`, content), {
+    filename: name,
+    contentType: contentType?.trim() || null,
+    cid: bareCid(cid?.trim() ?? '') || null,
+  });
+}

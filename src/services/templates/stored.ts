@@ -1,0 +1,119 @@
+// Saving, finding and deleting templates. Every version is kept, so that waiting mail keeps its words.
+import { invalid, Problem } from '../../errors.js';
+import { storeBlobs } from '../../store/parts.js';
+import type { Session } from '../../store/store.js';
+import {
+  findMentions,
+  insertTemplate,
+  readTemplate,
+  readTemplateAt,
+  type StoredTemplate,
+  type TemplateSource,
+} from '../../store/templates.js';
+import type { Needs } from '../core.js';
+import { type Compiled, compileTemplate } from './compile.js';
+
+const unlessDeleted = (template: StoredTemplate | undefined): StoredTemplate | undefined =>
+  template?.deletedAt ? undefined : template;
+
+export const readCurrentTemplate = async (
+  session: Session,
+  refnoTemplate: bigint,
+): Promise<StoredTemplate | undefined> => unlessDeleted(await readTemplate(session, refnoTemplate));
+
+/** The template, and those that it uses, as they are now or as they were at a time. */
+export async function compileStored(
+  { config }: Needs<'config'>,
+  session: Session,
+  refnoTemplate: bigint,
+  at?: number,
+): Promise<Compiled | undefined> {
+  const load = (number: bigint) =>
+    at === undefined ? readCurrentTemplate(session, number) : readTemplateAt(session, number, at);
+  const template = await load(refnoTemplate);
+  return template && compileTemplate(config, template, load);
+}
+
+/** A text that may not be saved yet, in the place of the template with its number. */
+export function compileDraft(
+  { config, store }: Needs<'config' | 'store'>,
+  refnoTemplate: bigint,
+  source: TemplateSource,
+): Promise<Compiled> {
+  return compileTemplate(config, source, async (number) =>
+    number === refnoTemplate ? source : readCurrentTemplate(store.internal, number),
+  );
+}
+
+const contentOf = ({ name, locale, subject, html, text, files }: TemplateSource): string =>
+  JSON.stringify([name || '', locale || '', subject, html || '', text || '', files ?? []]);
+
+const nextVersion = (refnoTemplate: bigint, newest: StoredTemplate | undefined, by: string, now: number) => ({
+  refnoTemplate: String(refnoTemplate),
+  version: (newest?.version ?? 0) + 1,
+  createdAt: now,
+  createdBy: by,
+});
+
+/** Adds a version, unless the newest says the same. `contents` has the bytes of its files, by hash. */
+export async function saveTemplate(
+  core: Needs<'config' | 'store'>,
+  refnoTemplate: bigint,
+  { contents, ...source }: TemplateSource & { contents: Map<string, Buffer | undefined> },
+  by: string,
+  now: number,
+): Promise<StoredTemplate> {
+  if (refnoTemplate === 0n) throw invalid('refnoTemplate', '0 means no template; choose another number');
+  if (!source.html && !source.text) throw invalid('html', 'a template needs html, text or both');
+  await compileDraft(core, refnoTemplate, source);
+  return core.store.change(async (batch) => {
+    const newest = await readTemplate(batch, refnoTemplate);
+    if (newest && !newest.deletedAt && contentOf(newest) === contentOf(source)) return newest;
+    const template = { ...source, ...nextVersion(refnoTemplate, newest, by, now) };
+    await storeBlobs(batch, contents);
+    insertTemplate(batch, template);
+    return template;
+  });
+}
+
+const noSuchTemplate = (refnoTemplate: bigint, version?: number): Problem =>
+  new Problem(404, `There is no template ${refnoTemplate}${version ? ` in version ${version}` : ''}`);
+
+export async function findTemplate(
+  { store }: Needs<'store'>,
+  refnoTemplate: bigint,
+  version?: number,
+): Promise<StoredTemplate> {
+  const template = unlessDeleted(await readTemplate(store.internal, refnoTemplate, version));
+  if (!template) throw noSuchTemplate(refnoTemplate, version);
+  return template;
+}
+
+async function findUsers(core: Needs<'config' | 'store'>, refnoTemplate: bigint): Promise<string[]> {
+  const users: string[] = [];
+  for (const number of await findMentions(core.store.internal, String(refnoTemplate))) {
+    // One that is broken already loses nothing.
+    const compiled = await compileStored(core, core.store.internal, BigInt(number)).catch((error) =>
+      error instanceof Problem ? undefined : Promise.reject(error),
+    );
+    if (compiled?.linked.has(refnoTemplate)) users.push(number);
+  }
+  return users;
+}
+
+/** A deletion is one more version, so mail that was queued before it still goes. */
+export async function deleteTemplate(
+  core: Needs<'config' | 'store'>,
+  refnoTemplate: bigint,
+  by: string,
+  now: number,
+): Promise<void> {
+  const users = await findUsers(core, refnoTemplate);
+  if (users.length)
+    throw new Problem(409, `Template ${refnoTemplate} is used by ${users.join(', ')}. Change or delete those first`);
+  await core.store.change(async (batch) => {
+    const newest = await readCurrentTemplate(batch, refnoTemplate);
+    if (!newest) throw noSuchTemplate(refnoTemplate);
+    insertTemplate(batch, { subject: '', deletedAt: now, ...nextVersion(refnoTemplate, newest, by, now) });
+  });
+}
