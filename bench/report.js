@@ -3,7 +3,7 @@
 import { execFileSync } from 'node:child_process';
 import { availableParallelism, cpus, release, totalmem, type } from 'node:os';
 import { CONTENDERS, isProduct } from './contenders/index.js';
-import { postfixDefault } from './contenders/postfix.js';
+import { postfixDefault } from '../test/support/postfix.js';
 import { BATCH, CLIENTS, CONNECTIONS } from './support/load.js';
 
 const number = (value) =>

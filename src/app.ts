@@ -7,15 +7,18 @@ import { Timers } from './jobs/timers.js';
 import { Work } from './jobs/work.js';
 import type { Core } from './services/core.js';
 import { registerAccounts } from './services/delivery/accounts.js';
+import { readLinkKey } from './services/delivery/unsubscribe-links.js';
 import { PickUp } from './services/erp-table/pick-up.js';
 import { upgradeData } from './services/erp-table/upgrade.js';
+import { registerMailboxes } from './services/feedback/mailboxes.js';
 import { findStalls, type Health, readHealth } from './services/health/health.js';
 import { Snapshots } from './services/health/snapshot.js';
 import { Presence, REPORT_EVERY } from './services/presence.js';
 import { TaskRunner } from './services/schedules/task-runner.js';
 import { DatabaseWatch } from './services/webhooks/alerts.js';
 import { announceStalls } from './services/webhooks/announcements.js';
-import { call } from './services/webhooks/call.js';
+import { ping } from './services/webhooks/call.js';
+import { registerEndpoints } from './services/webhooks/endpoints.js';
 
 import { openStore, requireSchema } from './store/open.js';
 import { removeWorker } from './store/workers.js';
@@ -75,6 +78,9 @@ export async function openApp(config: Config, role: Role, log: Logger): Promise<
     await requireSchema(store);
     await upgradeData(core, (done, total) => log.info({ done, total }, 'Upgrading the database'));
     await registerAccounts(core);
+    await registerEndpoints(core);
+    await registerMailboxes(core);
+    core.linkKey = await readLinkKey(core);
     await presence.report();
   } catch (error) {
     await store.close();
@@ -103,7 +109,7 @@ export async function openApp(config: Config, role: Role, log: Logger): Promise<
   const health = (now: number): Promise<Health> => readHealth(core, snapshots, runner.redis, now);
   const beat = async (now: number): Promise<void> => {
     const { heartbeat } = config.alerts;
-    const failure = heartbeat && (await health(now)).status !== 'fail' && (await call(heartbeat));
+    const failure = heartbeat && (await health(now)).status !== 'fail' && (await ping(heartbeat));
     if (failure) throw new Error(`The heartbeat was not taken: ${failure.reason}`);
   };
   let draining: Promise<unknown> | undefined;

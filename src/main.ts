@@ -30,6 +30,14 @@ const withReferences = (target: Command): Command =>
     .option('--refno-template <number>', 'REFNO_TEMPLATE')
     .option('--prx <code>', 'PRX')
     .option('--firma <code>', 'FIRMA, the company');
+const withFilters = (target: Command): Command =>
+  withReferences(target)
+    .option('--state <states>', 'only those in these states, such as D or D,F')
+    .option('--undelivered', 'only those that are dead, held, retrying, refused or bounced')
+    .option('--on-account <code>', 'only those on this account')
+    .option('--recipient <text>', 'only those to this address')
+    .option('--since <time>', 'only those written since')
+    .option('--until <time>', 'only those written until');
 const repeatable = (value: string, earlier: string[] = []): string[] => [...earlier, value];
 
 command(
@@ -92,6 +100,7 @@ withReferences(
   .option('--data <json>', 'variables for --refno-template')
   .option('--attach <path>', 'a file; may be repeated', repeatable)
   .option('--account <code>', 'the account to send from')
+  .option('--list <name>', 'a mailing list that the recipient can leave')
   .option('--priority <priority>', 'high, normal or low')
   .option('--send-at <time>', 'not before this ISO 8601 time')
   .option('--idempotency-key <key>', 'makes running this again safe')
@@ -108,7 +117,7 @@ withReferences(
   .option('--wait', 'show progress until nothing is on its way')
   .action(async (id, options) => finish(await (await import('./cli/status.js')).status(id, options)));
 
-withReferences(
+withFilters(
   withJson(
     'requeue',
     'try dead, held or failed messages again',
@@ -117,14 +126,25 @@ withReferences(
 )
   .argument('[id]', "a message's id")
   .option('--to <addresses>', 'correct the recipients of one message')
+  .option('--cc <addresses>', 'correct its copies')
+  .option('--bcc <addresses>', 'correct its hidden copies')
   .option('--account <code>', 'send from this account instead')
-  .option('--state <state>', 'all in F, D or H, or the partly refused in Y')
-  .option('--on-account <code>', 'only those on this account')
-  .option('--recipient <text>', 'only those to this address')
-  .option('--since <time>', 'only those written since')
-  .option('--until <time>', 'only those written until')
+
   .option('--dry-run', 'count, and change nothing')
   .action(async (id, options) => finish(await (await import('./cli/requeue.js')).requeue(id, options)));
+
+withFilters(
+  command(
+    'export',
+    'save a search as a spreadsheet, with a row for each recipient',
+    `${CLIENT}\nExit 0: saved. 1: refused. 2: could not run.\n\nExample:\n  outbox export missed.xlsx --refno-group 2027001 --undelivered`,
+  ),
+)
+  .argument('[file]', 'where to save it; by default, standard output')
+  .addOption(
+    new Option('--format <format>', "by default xlsx if the file's name ends so, else csv").choices(['csv', 'xlsx']),
+  )
+  .action(async (file, options) => finish(await (await import('./cli/export.js')).exportToFile(file, options)));
 
 withJson(
   'monitors',

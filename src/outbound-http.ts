@@ -1,9 +1,18 @@
-import { type Dispatcher, EnvHttpProxyAgent, fetch, type RequestInit, type Response } from 'undici';
+import { type Dispatcher, EnvHttpProxyAgent, fetch, type RequestInit, type Response, request } from 'undici';
 
 /** Follows HTTPS_PROXY, HTTP_PROXY and NO_PROXY, which Node's own fetch ignores. */
 export const newDispatcher = (): Dispatcher => new EnvHttpProxyAgent();
 
 let shared: Dispatcher | undefined;
+
+/** Follows no redirect, and costs a fraction of what `fetch` does. */
+export function requestOutside(
+  url: string,
+  options: Omit<Dispatcher.RequestOptions, 'origin' | 'path'>,
+): Promise<Dispatcher.ResponseData> {
+  shared ??= newDispatcher();
+  return request(url, { ...options, dispatcher: shared });
+}
 
 export function fetchOutside(url: string, request: RequestInit): Promise<Response> {
   shared ??= newDispatcher();

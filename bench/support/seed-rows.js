@@ -40,11 +40,11 @@ const INSERTS = [
   from source`,
   `insert into outbox_message (id, kiedy, marks, state, ach, owed, account, priority, dueAt, sinceAt, createdAt,
     attempts, failures, events, messageId, firstTriedAt, sentAt, lastError, recipients, partial, bounced,
-    possibleDuplicate, acknowledged, exempt, format, parts, archived)
+    possibleDuplicate, acknowledged, exempt, format, parts, archived, cause)
   select id, kiedy, '', state, ach, 0, 'SYS', 1, at, at, at, tried, 0, 0, '<' || id || '.000000000000@example.test>',
     iif(tried, at, null), iif(state = 'Y', at, null), iif(state = 'D', reply, null),
     iif(tried, json_array(json_object('address', address, 'status', iif(state = 'Y', 'sent', 'refused'), 'reply', reply)), null),
-    0, 0, 0, 0, 0, 'html', 0, 0
+    0, 0, 0, 0, 0, 'html', 0, 0, iif(state = 'D', reply, null)
   from source`,
   'insert into outbox_recipient select id, address from source',
 ];

@@ -29,10 +29,17 @@ ALTER TABLE dbo.outbox_message ADD failedOn nvarchar(50) NULL;
 ALTER TABLE dbo.outbox_message ADD failureNumber bigint NULL;
 -- Parts that another message must never get: files, exact text.
 ALTER TABLE dbo.outbox_message ADD enclosures int NOT NULL DEFAULT 0;
--- Reserved.
+-- JSON: the row's references, which an event needs even if the row is gone.
+ALTER TABLE dbo.outbox_message ADD refs nvarchar(400) NULL;
+-- What a dead message died of, without the parts that differ each time.
+ALTER TABLE dbo.outbox_message ADD cause nvarchar(600) NULL;
+-- The message that this one sends again.
 ALTER TABLE dbo.outbox_message ADD resendOf int NULL;
+-- The mailing list that its recipient can leave.
 ALTER TABLE dbo.outbox_message ADD list nvarchar(100) NULL;
-ALTER TABLE dbo.outbox_message ADD proof nvarchar(600) NULL;
+-- JSON: the hash of the last copy that left, and what it takes to write that copy again.
+ALTER TABLE dbo.outbox_message ADD proof nvarchar(max) NULL;
+-- When its text was removed by an erasure.
 ALTER TABLE dbo.outbox_message ADD erasedAt bigint NULL;
 
 DROP INDEX IX_outbox_message_queue ON dbo.outbox_message;
@@ -40,13 +47,24 @@ EXEC (N'CREATE INDEX IX_outbox_message_queue ON dbo.outbox_message (state, accou
   INCLUDE (sinceAt, attempts, acknowledged, exempt, archived, domain, doubtSince)');
 EXEC (N'CREATE INDEX IX_outbox_message_undecided ON dbo.outbox_message (failedOn, failureNumber)
   WHERE failureNumber IS NOT NULL');
+EXEC (N'CREATE INDEX IX_outbox_message_resends ON dbo.outbox_message (resendOf) WHERE resendOf IS NOT NULL');
 
--- The history is also the feed. Positions are given out in the order of commits; events of version 1 have none.
-ALTER TABLE dbo.outbox_event ADD feedPosition bigint NULL;
+
 -- JSON: the Message-ID and the recipients of a delivery.
 ALTER TABLE dbo.outbox_event ADD data nvarchar(max) NULL;
-EXEC (N'CREATE INDEX IX_outbox_event_feed ON dbo.outbox_event (feedPosition) INCLUDE (event, account)
-  WHERE feedPosition IS NOT NULL');
+
+-- What the ERP is told. Positions are given out in the order of commits. An entry outlives its message.
+CREATE TABLE dbo.outbox_feed (
+  feedPosition bigint        NOT NULL CONSTRAINT PK_outbox_feed PRIMARY KEY,
+  eventType    varchar(30)   NOT NULL,
+  happenedAt   bigint        NOT NULL,
+  sendId       int           NOT NULL,
+  account      nvarchar(50)  NOT NULL,
+  origin       nvarchar(120) NULL,
+  company      varchar(16)   NOT NULL, -- a hash of FIRMA
+  facts        nvarchar(max) NOT NULL, -- JSON: state and references
+  recipients   nvarchar(max) NOT NULL  -- JSON
+);
 
 -- feed: the last position given out. schedules: moves with each change that depends on a schedule or a rule.
 CREATE TABLE dbo.outbox_counter (
@@ -86,8 +104,7 @@ CREATE TABLE dbo.outbox_template_file (
   CONSTRAINT PK_outbox_template_file PRIMARY KEY (blobHash, refnoTemplate, version)
 );
 
--- Reserved, from here to the view. The service does not use these yet.
-ALTER TABLE dbo.outbox_schedule ADD version bigint NOT NULL DEFAULT 0;
+-- Files for a row that is written directly. They are moved to outbox_part when the row is picked up.
 
 CREATE TABLE dbo.outbox_attachment (
   ID_SEND     int            NOT NULL,
@@ -98,20 +115,26 @@ CREATE TABLE dbo.outbox_attachment (
 );
 CREATE CLUSTERED INDEX IX_outbox_attachment_message ON dbo.outbox_attachment (ID_SEND);
 
+-- How far a webhook or a mailbox has got, and the process that works on it.
 CREATE TABLE dbo.outbox_cursor (
-  name  nvarchar(200) NOT NULL CONSTRAINT PK_outbox_cursor PRIMARY KEY,
-  value nvarchar(max) NOT NULL
+  name     nvarchar(200) NOT NULL CONSTRAINT PK_outbox_cursor PRIMARY KEY,
+  version  bigint        NOT NULL,
+  holder   varchar(40)   NULL,
+  progress nvarchar(max) NOT NULL -- JSON
 );
 
 CREATE TABLE dbo.outbox_suppression (
+  id          bigint IDENTITY(1, 1) NOT NULL CONSTRAINT PK_outbox_suppression PRIMARY KEY,
+  scope       varchar(16)   NOT NULL, -- empty for all mail, * for all lists, or a hash of one list
   addressHash varchar(64)   NOT NULL,
-  list        nvarchar(100) NOT NULL,
-  address     nvarchar(254) NULL,
-  cause       varchar(20)   NOT NULL,
+  address     nvarchar(254) NULL,     -- NULL once it is erased
+  list        nvarchar(100) NULL,
+  cause       varchar(20)   NOT NULL, -- manual, unsubscribed or unknown_address
   detail      nvarchar(max) NULL,
-  createdAt   bigint        NOT NULL,
-  CONSTRAINT PK_outbox_suppression PRIMARY KEY (addressHash, list)
+  createdAt   bigint        NOT NULL
 );
+CREATE UNIQUE INDEX IX_outbox_suppression_address ON dbo.outbox_suppression (addressHash, scope);
+CREATE INDEX IX_outbox_suppression_scope ON dbo.outbox_suppression (scope);
 
 CREATE TABLE dbo.outbox_audit (
   id         bigint IDENTITY(1, 1) NOT NULL CONSTRAINT PK_outbox_audit PRIMARY KEY,

@@ -13,6 +13,8 @@ ALTER TABLE outbox_message ADD doubtSince INTEGER;
 ALTER TABLE outbox_message ADD failedOn TEXT;
 ALTER TABLE outbox_message ADD failureNumber INTEGER;
 ALTER TABLE outbox_message ADD enclosures INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE outbox_message ADD refs TEXT;
+ALTER TABLE outbox_message ADD cause TEXT;
 ALTER TABLE outbox_message ADD resendOf INTEGER;
 ALTER TABLE outbox_message ADD list TEXT;
 ALTER TABLE outbox_message ADD proof TEXT;
@@ -21,10 +23,20 @@ ALTER TABLE outbox_message ADD erasedAt INTEGER;
 DROP INDEX outbox_message_queue;
 CREATE INDEX outbox_message_queue ON outbox_message (state, account, priority, dueAt, id, sinceAt, attempts, acknowledged, exempt, archived, domain, doubtSince);
 CREATE INDEX outbox_message_undecided ON outbox_message (failedOn, failureNumber) WHERE failureNumber IS NOT NULL;
+CREATE INDEX outbox_message_resends ON outbox_message (resendOf) WHERE resendOf IS NOT NULL;
 
-ALTER TABLE outbox_event ADD feedPosition INTEGER;
 ALTER TABLE outbox_event ADD data TEXT;
-CREATE INDEX outbox_event_feed ON outbox_event (feedPosition) WHERE feedPosition IS NOT NULL;
+CREATE TABLE outbox_feed (
+  feedPosition INTEGER PRIMARY KEY,
+  eventType TEXT NOT NULL,
+  happenedAt INTEGER NOT NULL,
+  sendId INTEGER NOT NULL,
+  account TEXT NOT NULL,
+  origin TEXT,
+  company TEXT NOT NULL,
+  facts TEXT NOT NULL,
+  recipients TEXT NOT NULL
+);
 
 CREATE TABLE outbox_counter (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
 INSERT INTO outbox_counter VALUES ('feed', 0), ('schedules', 0);
@@ -52,17 +64,25 @@ CREATE TABLE outbox_template_file (
   blobHash TEXT NOT NULL, refnoTemplate INTEGER NOT NULL, version INTEGER NOT NULL, PRIMARY KEY (blobHash, refnoTemplate, version)
 ) WITHOUT ROWID;
 
-ALTER TABLE outbox_schedule ADD version INTEGER NOT NULL DEFAULT 0;
+
 
 CREATE TABLE outbox_attachment (ID_SEND INTEGER NOT NULL, filename TEXT NOT NULL, contentType TEXT, cid TEXT, content BLOB NOT NULL);
 CREATE INDEX outbox_attachment_message ON outbox_attachment (ID_SEND);
 
-CREATE TABLE outbox_cursor (name TEXT PRIMARY KEY, value TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE outbox_cursor (name TEXT PRIMARY KEY, version INTEGER NOT NULL, holder TEXT, progress TEXT NOT NULL);
 
 CREATE TABLE outbox_suppression (
-  addressHash TEXT NOT NULL, list TEXT NOT NULL, address TEXT, cause TEXT NOT NULL, detail TEXT, createdAt INTEGER NOT NULL,
-  PRIMARY KEY (addressHash, list)
-) WITHOUT ROWID;
+  id INTEGER PRIMARY KEY,
+  scope TEXT NOT NULL,
+  addressHash TEXT NOT NULL,
+  address TEXT,
+  list TEXT,
+  cause TEXT NOT NULL,
+  detail TEXT,
+  createdAt INTEGER NOT NULL
+);
+CREATE UNIQUE INDEX outbox_suppression_address ON outbox_suppression (addressHash, scope);
+CREATE INDEX outbox_suppression_scope ON outbox_suppression (scope);
 
 CREATE TABLE outbox_audit (
   id INTEGER PRIMARY KEY AUTOINCREMENT, happenedAt INTEGER NOT NULL, actor TEXT NOT NULL, action TEXT NOT NULL,
@@ -89,6 +109,9 @@ LEFT JOIN outbox_message AS m ON m.id = s.ID_SEND;
 INSERT INTO sqlite_stat1 (tbl, idx, stat) VALUES
   ('outbox_message', 'outbox_message_queue', '1000000 20000 10000 5000 2 1 1 1 1 1 1 1 1'),
   ('outbox_message', 'outbox_message_undecided', '10 5 1'),
+  ('outbox_message', 'outbox_message_resends', '10 1'),
+  ('outbox_suppression', 'outbox_suppression_address', '100000 1 1'),
+  ('outbox_suppression', 'outbox_suppression_scope', '100000 20000'),
   ('outbox_recipient', 'outbox_recipient_address', '1000000 10');
 ANALYZE sqlite_schema;
 

@@ -17,18 +17,22 @@ function apiKey(): string {
 
 export interface Call {
   method?: 'GET' | 'POST' | 'PUT';
-  query?: Record<string, string | undefined>;
+  query?: Record<string, string | boolean | undefined>;
   body?: object;
   etag?: string;
 }
 
-/** Calls the API. A refusal is thrown as the Problem that it is; a 304 gives no value. */
-export async function request<T>(
-  path: string,
-  { method = 'GET', query = {}, body, etag }: Call = {},
-): Promise<{ value?: T; etag?: string }> {
+const readJson = (response: Response): Promise<unknown> =>
+  response.json().catch(() => {
+    throw new SetupError(`${base} answered ${response.status}, but not as ERP Outbox does. Check OUTBOX_URL.`);
+  });
+
+/** Calls the API. A refusal is thrown as the Problem that it is. */
+export async function fetchApi(path: string, { method = 'GET', query = {}, body, etag }: Call = {}): Promise<Response> {
   const search = new URLSearchParams(
-    Object.entries(query).filter((entry): entry is [string, string] => entry[1] !== undefined),
+    Object.entries(query).flatMap(([name, value]): [string, string][] =>
+      value === undefined ? [] : [[name, String(value)]],
+    ),
   );
   const headers = {
     authorization: `Bearer ${apiKey()}`,
@@ -42,12 +46,15 @@ export async function request<T>(
   }).catch((error) => {
     throw new SetupError(`Cannot reach ${base} (${reasonOf(error)}). Start the service, or set OUTBOX_URL.`);
   });
-  if (response.status === 304) return { etag };
-  const value = await response.json().catch(() => {
-    throw new SetupError(`${base} answered ${response.status}, but not as ERP Outbox does. Check OUTBOX_URL.`);
-  });
-  if (!response.ok) throw new Problem(response.status, (value as { detail: string }).detail);
-  return { value: value as T, etag: response.headers.get('etag') ?? undefined };
+  if (response.ok || response.status === 304) return response;
+  throw new Problem(response.status, ((await readJson(response)) as { detail: string }).detail);
+}
+
+/** A 304 gives no value. */
+export async function request<T>(path: string, options?: Call): Promise<{ value?: T; etag?: string }> {
+  const response = await fetchApi(path, options);
+  if (response.status === 304) return { etag: options?.etag };
+  return { value: (await readJson(response)) as T, etag: response.headers.get('etag') ?? undefined };
 }
 
 export const call = async <T>(path: string, options?: Call): Promise<T> => (await request<T>(path, options)).value as T;

@@ -2,9 +2,11 @@ import { Redis } from 'ioredis';
 import { openCore } from '../app.js';
 import type { Account } from '../config/accounts.js';
 import { type Config, loadConfig } from '../config/config.js';
+import type { Endpoint } from '../config/webhooks.js';
 import { reasonOf } from '../errors.js';
 import { tryWriting } from '../jobs/bullmq-runner.js';
 import { createLog } from '../log.js';
+import { withMailbox } from '../mail/mailbox.js';
 import { connectionsTo } from '../mail/transports/connections.js';
 import type { Core } from '../services/core.js';
 import { refusalToCapture } from '../services/delivery/accounts.js';
@@ -169,6 +171,22 @@ async function checkAccount({ code, transport }: Account): Promise<Finding> {
   return fail(check, `${reply}. ${fixes[transport.kind]}`.trim());
 }
 
+async function checkMailbox({ code, bounces }: Account): Promise<Finding[]> {
+  if (!bounces) return [];
+  const check = `bounces of ${code}`;
+  return withMailbox(bounces.mailbox, async () => [ok(check, `logs in and opens ${bounces.mailbox.folder}`)]).catch(
+    (error) => [fail(check, `${reasonOf(error)}. Check bounces.imap: host, port, tls, the login and folder.`)],
+  );
+}
+
+async function checkEndpoint({ name, url }: Endpoint): Promise<Finding> {
+  const check = `webhook ${name}`;
+  const reason = await whyUnreachable(url);
+  return reason
+    ? fail(check, `Nothing answers: ${reason}. Check the URL, the firewall and HTTPS_PROXY.`)
+    : ok(check, 'its host answers');
+}
+
 async function examine(): Promise<Finding[]> {
   let config: Config;
   try {
@@ -181,6 +199,8 @@ async function examine(): Promise<Finding[]> {
     checkRedis(config.redisUrl),
     checkAlertUrls(config),
     ...[...config.accounts.values()].map(checkAccount),
+    ...[...config.accounts.values()].map(checkMailbox),
+    ...config.webhooks.map(checkEndpoint),
   ]);
   return [
     config.redirectTo

@@ -8,10 +8,12 @@ import type { Address } from '../mail/addresses.js';
 import type { SqlTask } from '../store/store.js';
 import { quote } from '../text.js';
 import { HOUR, MINUTE, SECOND } from '../time.js';
-import { type Account, accountCode, readAccounts, smtpFromUrl } from './accounts.js';
+import { type Account, accountCode, readAccounts } from './accounts.js';
 import { type Environment, readConfigFile } from './file.js';
 import type { AccountEntry, AlertFormat, ApiKey, ConfigFile } from './schema.js';
-import { oneAddress, pemOf, sqlName, urlOf } from './values.js';
+import { smtpFromUrl } from './servers.js';
+import { oneAddress, pemOf, protectedUrl, sqlName, urlOf } from './values.js';
+import { type Endpoint, readWebhooks, receiverUrl } from './webhooks.js';
 
 /** The checked settings. Durations are in milliseconds. */
 export interface Config {
@@ -29,6 +31,9 @@ export interface Config {
   keys: ApiKey[];
   tasks: Map<string, SqlTask>;
   alerts: { webhook?: string; format: AlertFormat; heartbeat?: string; heartbeatEvery: number; stalledAfter: number };
+  webhooks: Endpoint[];
+  /** Where recipients reach the service, without a final slash. */
+  publicUrl?: string;
   retry: RetryPolicy;
   https?: { cert: string; key: string };
   lease: number;
@@ -90,19 +95,21 @@ function readTasks(file: ConfigFile): Map<string, SqlTask> {
 
 function readAlerts(entry: ConfigFile['alerts'] = {}): Config['alerts'] {
   const { webhook, format = 'json', heartbeat, heartbeatSeconds = 60, stalledMinutes = 15 } = entry;
-  const checked = (name: string, text?: string): string | undefined => {
-    const url = text ? urlOf(`alerts.${name}`, text, ['https', 'http']) : undefined;
-    if (url?.username || url?.password)
-      throw invalid(`alerts.${name}`, 'cannot hold a login; put the secret in its path or query');
-    return url?.href;
-  };
+
   return {
-    webhook: checked('webhook', webhook),
-    heartbeat: checked('heartbeat', heartbeat),
+    webhook: webhook && receiverUrl('alerts.webhook', webhook),
+    heartbeat: heartbeat && receiverUrl('alerts.heartbeat', heartbeat),
     heartbeatEvery: milliseconds(heartbeatSeconds),
     format,
     stalledAfter: Math.ceil(stalledMinutes * MINUTE),
   };
+}
+
+function readPublicUrl(text: string): string {
+  const url = protectedUrl('publicUrl', text);
+  if (/[?#@]/.test(url) || url.length > 200)
+    throw invalid('publicUrl', 'must be a short address such as https://mail.example.com/outbox');
+  return url;
 }
 
 function assemble(env: Environment, sends: boolean): Config {
@@ -141,6 +148,8 @@ function assemble(env: Environment, sends: boolean): Config {
     keys: readKeys(file, setting('OUTBOX_API_KEY'), accounts),
     tasks: readTasks(file),
     alerts: readAlerts(file.alerts),
+    webhooks: readWebhooks(file.webhooks),
+    publicUrl: file.publicUrl && readPublicUrl(file.publicUrl),
     retry: {
       limit,
       base: milliseconds(baseSeconds),

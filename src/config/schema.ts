@@ -1,4 +1,5 @@
 import Type, { type Static } from 'typebox';
+import { FEED_TYPES } from '../domain/feed.js';
 import { Choice, Closed, Dictionary } from '../validation.js';
 
 const { Optional } = Type;
@@ -14,14 +15,13 @@ export type AlertFormat = (typeof ALERT_FORMATS)[number];
 export const SCOPES = ['status', 'send', 'send-as', 'runs', 'read', 'admin'] as const;
 export type Scope = (typeof SCOPES)[number];
 
-const Smtp = Closed({
+const server = {
   host: Text,
   port: Optional(Type.Integer({ minimum: 1, maximum: 65535 })),
   user: Optional(Text),
   password: Optional(Text),
   tls: Optional(Choice(['starttls', 'implicit', 'none'])),
   ca: Optional(Text),
-  name: Optional(Text),
   servername: Optional(Text),
   oauth2: Optional(
     Closed({
@@ -32,7 +32,9 @@ const Smtp = Closed({
       scope: Optional(Text),
     }),
   ),
-});
+};
+const Smtp = Closed({ ...server, name: Optional(Text) });
+const Imap = Closed({ ...server, user: Text, folder: Optional(Text) });
 
 const Account = Closed({
   from: Text,
@@ -53,6 +55,7 @@ const Account = Closed({
   sendAs: Optional(Type.Boolean()),
   fallback: Optional(Text),
   dkim: Optional(Closed({ domainName: Text, keySelector: Text, privateKey: Text })),
+  bounces: Optional(Closed({ imap: Imap, pollSeconds: Optional(Seconds) })),
 });
 
 const Key = Closed({
@@ -61,6 +64,16 @@ const Key = Closed({
   scopes: Type.Array(Choice(SCOPES), { minItems: 1 }),
   firma: Optional(Type.Array(Text, { minItems: 1 })),
   accounts: Optional(Type.Array(Text, { minItems: 1 })),
+});
+
+const Webhook = Closed({
+  name: Type.String({ minLength: 1, maxLength: 100 }),
+  url: Text,
+  secret: Text,
+  events: Optional(Type.Array(Choice(FEED_TYPES), { minItems: 1 })),
+  firma: Optional(
+    Type.Unsafe<string | string[]>({ type: ['string', 'array'], items: Text, minLength: 1, minItems: 1 }),
+  ),
 });
 
 export const ConfigFile = Closed({
@@ -81,6 +94,8 @@ export const ConfigFile = Closed({
       stalledMinutes: Optional(Positive),
     }),
   ),
+  webhooks: Optional(Type.Array(Webhook)),
+  publicUrl: Optional(Text),
   retry: Optional(
     Closed({
       limit: Optional(Type.Integer({ minimum: 0 })),
@@ -99,4 +114,5 @@ export const ConfigFile = Closed({
 export type ConfigFile = Static<typeof ConfigFile>;
 export type AccountEntry = Static<typeof Account>;
 export type SmtpEntry = Static<typeof Smtp>;
+export type ImapEntry = Static<typeof Imap>;
 export type ApiKey = Static<typeof Key>;

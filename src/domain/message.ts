@@ -1,4 +1,5 @@
 // What the service knows about a message, and the form that every change of it takes.
+import type { Recipient } from './recipients.js';
 
 export const STATES = ['N', 'R', 'Y', 'F', 'D', 'X', 'H'] as const;
 export type State = (typeof STATES)[number];
@@ -57,6 +58,12 @@ export interface MessageRecord {
   parts: number;
   enclosures: number;
   archived: Flag;
+  refs: string | null;
+  cause: string | null;
+  resendOf: number | null;
+  list: string | null;
+  proof: string | null;
+  erasedAt: number | null;
 }
 
 export const EVENTS = [
@@ -71,9 +78,12 @@ export const EVENTS = [
   'marked_sent',
   'delivered',
   'bounced',
+  'unsubscribed',
+  'resent',
+  'erased',
 ] as const;
 
-/** One line of a message's history, and one entry of the feed. */
+/** One line of a message's history. */
 export interface MessageEvent {
   sendId: number;
   seq: number;
@@ -101,6 +111,8 @@ export interface Change {
   replaces?: MessageRecord;
   /** Addresses by which the message is to be found from now on, besides its earlier ones. */
   addresses?: string[];
+  /** The row's recipients, for the feed. The record lists them only from the first attempt on. */
+  addressed?: Recipient[];
 }
 
 export interface Note extends Pick<MessageEvent, 'event'>, Partial<Pick<MessageEvent, 'account' | 'actor' | 'detail'>> {
@@ -134,9 +146,9 @@ export function followedBy(earlier: Change | undefined, later: Change): Change {
   return { ...earlier, record, events: [...earlier.events, ...later.events] };
 }
 
-type Origins = Pick<MessageRecord, 'id' | 'kiedy' | 'marks' | 'account' | 'domain' | 'messageId'>;
+type Origins = Pick<MessageRecord, 'id' | 'kiedy' | 'marks' | 'account' | 'domain' | 'messageId' | 'refs'>;
 
-export function newRecord({ id, kiedy, marks, account, domain, messageId }: Origins, now: number): MessageRecord {
+export function newRecord({ id, kiedy, marks, account, domain, messageId, refs }: Origins, now: number): MessageRecord {
   return {
     id,
     // Not 0, so that a change meant for an earlier message with this id finds another version.
@@ -182,5 +194,11 @@ export function newRecord({ id, kiedy, marks, account, domain, messageId }: Orig
     parts: 0,
     enclosures: 0,
     archived: 0,
+    refs,
+    cause: null,
+    resendOf: null,
+    list: null,
+    proof: null,
+    erasedAt: null,
   };
 }

@@ -13,6 +13,7 @@ export interface Recipient {
 export const NOT_AN_ADDRESS = 'Not an e-mail address';
 export const CAPTURED = 'Captured as';
 export const REDIRECTED = 'Redirected to';
+export const SUPPRESSED = 'Suppressed:';
 
 export const recipientsOf = (record: Pick<MessageRecord, 'recipients'> | undefined): Recipient[] =>
   record?.recipients ? JSON.parse(record.recipients) : [];
@@ -34,6 +35,10 @@ export function domainOf(recipients: Recipient[]): string {
   const address = recipients.find(isPending)?.address ?? '';
   return address.slice(address.lastIndexOf('@') + 1).slice(-60);
 }
+
+/** Nobody is left waiting in a row that something else has marked as sent. */
+export const assumedSent = (recipient: Recipient): Recipient =>
+  isPending(recipient) ? { ...recipient, status: 'sent' } : recipient;
 
 /** Lays what is known over the present recipients. Whoever was served stays on record, even if since edited out. */
 export function withKnown(addressed: Recipient[], known: Recipient[]): Recipient[] {

@@ -8,5 +8,5 @@ export interface RetryPolicy {
 }
 
 /** The wait after the nth failure. */
-export const backoff = ({ base, cap }: RetryPolicy, failures: number): number =>
+export const backoff = ({ base, cap }: Pick<RetryPolicy, 'base' | 'cap'>, failures: number): number =>
   Math.min(base * 2 ** (failures - 1), cap);

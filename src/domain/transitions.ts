@@ -1,5 +1,7 @@
 // The state machine. Each function takes a change and the time, and returns the change with one more step in it.
+
 import { CLOCK_SKEW } from '../time.js';
+import { causeOf } from './cause.js';
 import { amend, type Change, type MessageRecord, type Note, unchanged } from './message.js';
 import { isPending, NOT_AN_ADDRESS, type Recipient, recipientsOf, wasDiverted, wasServed } from './recipients.js';
 import type { RetryPolicy } from './retry.js';
@@ -34,7 +36,7 @@ export function conclude(
   if (!reached) {
     const known = recipients.length ? JSON.stringify(recipients) : null;
     const note = { event: 'dead', ...attempt, detail: reason } as const;
-    return amend(ended, { state: 'D', recipients: known, lastError: reason }, now, note);
+    return amend(ended, { state: 'D', recipients: known, lastError: reason, cause: causeOf(reason) }, now, note);
   }
   const final = recipients.map(
     (one): Recipient => (isPending(one) ? { ...one, status: 'refused', reply: one.reply ?? reason } : one),
@@ -96,8 +98,13 @@ export function expireLease(record: MessageRecord, retry: RetryPolicy, now: numb
     : returned;
 }
 
-export const cancel = (change: Change, now: number, cause: Cause): Change =>
-  amend(change, { state: 'X', writeBackPending: 1, dueAt: now, ...NO_DOUBT }, now, { event: 'cancelled', ...cause });
+export function cancel(change: Change, now: number, cause: Cause): Change {
+  const partial = recipientsOf(change.record).some(wasServed) ? 1 : 0;
+  return amend(change, { state: 'X', writeBackPending: 1, dueAt: now, partial, ...NO_DOUBT }, now, {
+    event: 'cancelled',
+    ...cause,
+  });
+}
 
 export function hold(change: Change, now: number, detail: string): Change {
   const values = { state: 'H', lease: null, leasedAt: null, dueAt: now, ...NO_DOUBT } as const;
@@ -109,6 +116,10 @@ export const markSent = (change: Change, now: number, cause: Cause): Change =>
 
 export const acknowledge = (change: Change, now: number, actor: string): Change =>
   amend(change, { acknowledged: 1 }, now, { event: 'acknowledged', actor });
+
+/** A new message has taken its place, so a bulk requeue must not send this one too. */
+export const markResent = (change: Change, now: number, cause: Cause): Change =>
+  amend(change, { acknowledged: 1 }, now, { event: 'resent', ...cause });
 
 /** Starts again with fresh retries, for those who have not had their copy. */
 export function requeue(change: Change, now: number, cause: Cause): Change {
@@ -138,6 +149,7 @@ export function requeue(change: Change, now: number, cause: Cause): Change {
       bounced: 0,
       acknowledged: 0,
       diverted: null,
+      cause: null,
       recipients: recipients.some(wasServed) ? JSON.stringify(recipients) : null,
       ...NO_DOUBT,
     },
@@ -147,8 +159,15 @@ export function requeue(change: Change, now: number, cause: Cause): Change {
 }
 
 /** Sends a sent message to everyone again. Exchange would discard a repeated Message-ID and Date. */
-export function resend(change: Change, messageId: string, now: number, cause: Cause): Change {
-  const forgotten = { recipients: null, messageId, firstTriedAt: null, lastError: null, possibleDuplicate: 0 } as const;
+export function sendAgain(change: Change, messageId: string, now: number, cause: Cause): Change {
+  const forgotten = {
+    recipients: null,
+    messageId,
+    firstTriedAt: null,
+    lastError: null,
+    possibleDuplicate: 0,
+    proof: null,
+  } as const;
   return requeue(amend(change, forgotten, now), now, cause);
 }
 

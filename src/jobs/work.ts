@@ -3,6 +3,7 @@ import type { Core } from '../services/core.js';
 import { returnExpiredLeases } from '../services/delivery/leases.js';
 import { Sender } from '../services/delivery/sender.js';
 import { PickUp, SWEEP_EVERY } from '../services/erp-table/pick-up.js';
+import { accountsWithMailbox, readMailbox } from '../services/feedback/mailboxes.js';
 import { runRule } from '../services/monitors/notify.js';
 import { ruleCode } from '../services/monitors/rules.js';
 import { trimOldData } from '../services/operations/housekeeping.js';
@@ -11,6 +12,7 @@ import { listRecurring } from '../services/schedules/schedules.js';
 import { closeAbandonedRuns, type TaskRunner } from '../services/schedules/task-runner.js';
 import { postDueAlerts } from '../services/webhooks/alerts.js';
 import { announceDeadLetters } from '../services/webhooks/announcements.js';
+import { Poster } from '../services/webhooks/endpoints.js';
 import type { Session } from '../store/store.js';
 import { HOUR, MINUTE, SECOND } from '../time.js';
 import { type Job, jobKey, type Runner } from './runner.js';
@@ -35,6 +37,7 @@ export interface Summary {
 export class Work {
   readonly sender: Sender;
   private readonly pickUp: PickUp;
+  private readonly posters: Poster[];
   private readonly handling = new Set<string>();
   /** When a schedule's or a rule's job last failed, on the monotonic clock. */
   private readonly failedAt = new Map<string, number>();
@@ -47,6 +50,7 @@ export class Work {
   ) {
     this.sender = new Sender(core, presence);
     this.pickUp = new PickUp(core, background);
+    this.posters = core.config.webhooks.map((endpoint) => new Poster(core, endpoint));
   }
 
   /** What a failed job left undone is still due in SQL, and is found again. */
@@ -107,6 +111,12 @@ export class Work {
     every(SECOND, 'schedules', (now) => this.keepRecurring(runner, now));
     every(10 * SECOND, 'dead letters', (now) => announceDeadLetters(core, now, background));
     every(SECOND, 'alerts', () => postDueAlerts(core, background));
+    for (const poster of this.posters)
+      every(TICK, `webhook ${poster.endpoint.name}`, (_, signal) => poster.pass(background, signal));
+    for (const account of accountsWithMailbox(core.config))
+      every(account.bounces?.poll ?? MINUTE, `mailbox of ${account.code}`, (_, signal) =>
+        readMailbox(core, account, signal),
+      );
     every(HOUR, 'housekeeping', (now, signal) => trimOldData(core, now, { signal }), MINUTE);
     for (const account of core.config.accounts.keys()) core.wake(account);
   }
@@ -123,11 +133,13 @@ export class Work {
     };
     await runAll('schedule');
     await Promise.all([sender.drainAll(), tasks.untilIdle()]);
+    await Promise.all(accountsWithMailbox(core.config).map((account) => readMailbox(core, account)));
     // The rules come last, so that they see what this pass could not fix.
     await runAll('rule');
     await sender.drainAll();
     await announceDeadLetters(core, Date.now());
     await postDueAlerts(core);
+    await Promise.all(this.posters.map((poster) => poster.pass(background)));
     await trimOldData(core, now, { atOnce: true });
     return {
       pickedUp,

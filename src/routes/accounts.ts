@@ -42,6 +42,7 @@ const MailgunWebhook = Type.Object(
         timestamp: Optional(Type.Number()),
         message: Optional(Type.Object({ headers: Optional(Type.Object({ 'message-id': Word })) })),
         'delivery-status': Optional(Type.Object({ message: Word, description: Word })),
+        reject: Optional(Type.Object({ reason: Word, description: Word })),
       }),
     ),
   },

@@ -18,7 +18,8 @@ export type Api = FastifyInstance<
 
 export const TAGS = {
   Messages: 'Enqueue messages and follow them.',
-  Operate: 'Cancel, requeue and acknowledge.',
+  Operate: 'Cancel, requeue, resend and acknowledge.',
+  Suppressions: 'Addresses that mail must not go to.',
   Accounts: 'The accounts that mail is sent from.',
   Templates: 'Liquid templates, by REFNO_TEMPLATE.',
   Users: 'The names and addresses behind SEND_AS_USER.',

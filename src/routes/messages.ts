@@ -1,63 +1,18 @@
+import type { Readable } from 'node:stream';
 import Type from 'typebox';
-import { invalid } from '../errors.js';
 import type { Core } from '../services/core.js';
+import { exportMessages } from '../services/queries/export.js';
 import { readFilter } from '../services/queries/filter.js';
-import { StatusBoard } from '../services/queries/status.js';
 import { listMessages, rawMessage, showMessage } from '../services/queries/views.js';
-import { SECOND } from '../time.js';
-import { Closed } from '../validation.js';
+import { CONTENT_TYPES, FORMATS } from '../services/spreadsheets.js';
+import { Choice, Closed } from '../validation.js';
 import { perCompany } from './access.js';
 import { type Api, operation } from './api.js';
-import { Id, NoContent, PageOf, paging, readPaging, Text } from './schemas/common.js';
-import { filters, Message, MessageSummary, referenceFilters, Status } from './schemas/messages.js';
-
-/** Proxies weaken an ETag, and people leave its quotes off. */
-const matches = (header: string | undefined, etag: string): boolean => header?.includes(etag.slice(1, -1)) ?? false;
+import { Download, Id, PageOf, paging, readPaging } from './schemas/common.js';
+import { filters, Message, MessageSummary } from './schemas/messages.js';
 
 export function messageRoutes(api: Api, core: Core): void {
-  const board = new StatusBoard(core);
-  api.addHook('preClose', async () => board.close());
   const params = Closed({ id: Id });
-
-  api.get(
-    '/v1/status',
-    {
-      config: perCompany('status', 'send'),
-      schema: {
-        ...operation(
-          'Messages',
-          'getStatus',
-          'Poll by reference',
-          'Needs refno, refnoGroup or refnoTemplate, other than 0. The answer has an ETag.',
-        ),
-        querystring: Closed({
-          ...referenceFilters,
-          wait: Type.Optional(
-            Type.Number({
-              minimum: 0,
-              maximum: 60,
-              description:
-                'Seconds to wait for an answer other than If-None-Match; without that header, for any change unless done.',
-            }),
-          ),
-        }),
-        headers: Type.Object({ 'if-none-match': Type.Optional(Text('The ETag of the answer that the caller has.')) }),
-        response: { 200: Status, 304: NoContent('The answer has not changed.') },
-      },
-    },
-    async ({ query: { wait, ...asked }, reach, headers }, reply) => {
-      const filter = await readFilter(core, asked, reach);
-      if (!filter.refno && !filter.refnoGroup && !filter.refnoTemplate)
-        throw invalid('refno', 'one of refno, refnoGroup and refnoTemplate is required, other than 0');
-      const known = headers['if-none-match'];
-      let latest = await board.read(filter, Date.now());
-      if (wait && (known ? matches(known, latest.etag) : !latest.status.done)) {
-        latest = await board.waitForChange(filter, latest, wait * SECOND, (end) => reply.raw.once('close', end));
-      }
-      reply.header('etag', latest.etag).header('cache-control', 'no-cache');
-      return matches(known, latest.etag) ? reply.code(304).send(null) : latest.status;
-    },
-  );
 
   api.get(
     '/v1/messages',
@@ -81,7 +36,36 @@ export function messageRoutes(api: Api, core: Core): void {
         readPaging({ limit, cursor }),
         Date.now(),
       );
-      return { items, nextCursor: next === undefined ? null : String(next) };
+      return { items: items.map(({ summary }) => summary), nextCursor: next === undefined ? null : String(next) };
+    },
+  );
+
+  api.get(
+    '/v1/messages/export',
+    {
+      config: perCompany('send'),
+      exposeHeadRoute: false,
+      schema: {
+        ...operation(
+          'Messages',
+          'exportMessages',
+          'Download a search',
+          'All that match, newest first, with a row for each recipient and its reason.',
+          [413],
+        ),
+        querystring: Closed({
+          ...filters,
+          format: Type.Optional(Choice(FORMATS, { description: 'xlsx by default.' })),
+        }),
+        response: { 200: Download<Readable>('The file.', 'text/csv', CONTENT_TYPES.xlsx) },
+      },
+    },
+    async ({ query: { format = 'xlsx', ...asked }, reach }, reply) => {
+      const file = await exportMessages(core, await readFilter(core, asked, reach), format, Date.now());
+      return reply
+        .type(CONTENT_TYPES[format])
+        .header('content-disposition', `attachment; filename="messages.${format}"`)
+        .send(file);
     },
   );
 
@@ -111,12 +95,7 @@ export function messageRoutes(api: Api, core: Core): void {
           [404, 409],
         ),
         params,
-        response: {
-          200: {
-            description: 'The message.',
-            content: { 'message/rfc822': { schema: Type.Unsafe<Buffer>({ type: 'string', format: 'binary' }) } },
-          },
-        },
+        response: { 200: Download<Buffer>('The message.', 'message/rfc822') },
       },
     },
     async ({ params: { id }, reach }, reply) => {

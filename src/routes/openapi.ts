@@ -46,6 +46,8 @@ const PROBLEMS: Record<number, string> = {
   406: 'A signature that was used for another event.',
   408: 'The upload stalled while others waited for its room.',
   409: 'The wrong state, or a reused idempotency key.',
+  410: 'No longer kept.',
+  412: 'Changed by someone else since it was read.',
   413: 'Past a size limit.',
   503: 'The database is unavailable, or the service is full. Retry after Retry-After, with the same idempotency key.',
 };

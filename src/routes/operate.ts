@@ -1,13 +1,15 @@
 import Type from 'typebox';
 import { invalid } from '../errors.js';
 import type { Core } from '../services/core.js';
+import { oneKey } from '../services/intake/idempotency.js';
 import { operateOnMany, operateOnOne } from '../services/operations/operate.js';
+import { resendMessage } from '../services/operations/resend.js';
 import { readFilter } from '../services/queries/filter.js';
 import { Closed } from '../validation.js';
 import { perCompany } from './access.js';
 import { type Api, answer, operation } from './api.js';
 import { Addresses, Count, Flag, Id, Reference, Text } from './schemas/common.js';
-import { Accepted } from './schemas/enqueue.js';
+import { Accepted, IdempotencyHeader, NewMessage } from './schemas/enqueue.js';
 import { filters } from './schemas/messages.js';
 
 const { Optional } = Type;
@@ -26,10 +28,17 @@ const account = Optional(Text('Send from this account instead.'));
 const bulk = { filter: MessageFilter, dryRun: Optional(Flag('Count, and change nothing.')) };
 const examples = [{ filter: { state: 'D', refnoGroup: '2027001' }, dryRun: true }];
 
-const Correction = Closed(
-  { to: Optional(Addresses('Takes the place of to.')), account },
-  { title: 'Correction', examples: [{ to: 'ewa@example.com' }] },
+const addresses = {
+  to: Optional(Addresses('Takes the place of to.')),
+  cc: Optional(Addresses('Takes the place of cc; [] for none.')),
+  bcc: Optional(Addresses('Takes the place of bcc; [] for none.')),
+};
+const Resend = Closed(
+  { ...addresses, idempotencyKey: NewMessage.properties.idempotencyKey },
+  { title: 'Resend', examples: [{ to: 'ewa@example.com', cc: [] }] },
 );
+const Resent = Type.Object({ ...Accepted.properties, resendOf: Count("The original's id.") }, { title: 'Resent' });
+const Correction = Closed({ ...addresses, account }, { title: 'Correction', examples: [{ to: 'ewa@example.com' }] });
 const Nothing = Closed({}, { title: 'Nothing' });
 const BulkRequeue = Closed({ ...bulk, account }, { title: 'BulkRequeue', examples });
 const BulkAction = Closed(bulk, { title: 'BulkAction', examples });
@@ -60,6 +69,41 @@ const ACTIONS = [
 ] as const;
 
 export function operateRoutes(api: Api, core: Core): void {
+  api.post(
+    '/v1/messages/:id/resend',
+    {
+      config: perCompany('send'),
+      schema: {
+        ...operation(
+          'Operate',
+          'resendMessage',
+          'Send a message again',
+          'From Y, D, H or X, archived or not. Makes a new message with the same content and references, and acknowledges the original.',
+          [404, 409, 410],
+        ),
+        params: Closed({ id: Id }),
+        headers: IdempotencyHeader,
+        body: Resend,
+        response: {
+          202: answer(Resent, 'The new message.'),
+          200: answer(Resent, 'A repeat of an idempotency key: the first id.'),
+        },
+      },
+    },
+    async ({ params, reach, body, headers }, reply) => {
+      const idempotencyKey = oneKey(headers['idempotency-key'], body.idempotencyKey);
+      const { id, state, repeated } = await resendMessage(
+        core,
+        params.id,
+        reach,
+        { ...body, idempotencyKey },
+        Date.now(),
+      );
+      reply.code(repeated ? 200 : 202);
+      return { id, state, resendOf: params.id };
+    },
+  );
+
   for (const { action, verb, one, many } of ACTIONS) {
     api.post(
       `/v1/messages/:id/${action}`,

@@ -9,6 +9,7 @@ import { accountRoutes } from './accounts.js';
 import type { Api } from './api.js';
 import { consoleRoutes } from './console.js';
 import { enqueueRoutes } from './enqueue.js';
+import { eventRoutes } from './events.js';
 import { healthRoutes } from './health.js';
 import { readJsonBodies } from './http/body.js';
 import { answerProblem } from './http/problems.js';
@@ -19,7 +20,10 @@ import { describeRoutes } from './openapi.js';
 import { operateRoutes } from './operate.js';
 import { runRoutes } from './runs.js';
 import { scheduleRoutes } from './schedules.js';
+import { statusRoutes } from './status.js';
+import { suppressionRoutes } from './suppressions.js';
 import { templateRoutes } from './templates.js';
+import { unsubscribeRoutes } from './unsubscribe.js';
 import { userRoutes } from './users.js';
 
 const NO_PARAMETERS = Closed({});
@@ -59,7 +63,10 @@ export async function buildServer(app: App, keys: ApiKey[]): Promise<Api> {
   for (const routes of [
     enqueueRoutes,
     messageRoutes,
+    statusRoutes,
+    eventRoutes,
     operateRoutes,
+    suppressionRoutes,
     accountRoutes,
     templateRoutes,
     userRoutes,
@@ -69,6 +76,7 @@ export async function buildServer(app: App, keys: ApiKey[]): Promise<Api> {
     routes(api, core);
   scheduleRoutes(api, core, app.tasks);
   healthRoutes(api, app);
+  await unsubscribeRoutes(api, core);
   consoleRoutes(api);
   await api.ready();
   return api;

@@ -4,6 +4,7 @@ import { readLocale } from '../locale.js';
 import type { Core } from '../services/core.js';
 import { readReference } from '../services/intake/fields.js';
 import { decodeAttachment } from '../services/intake/files.js';
+import { UNSUBSCRIBE_URL } from '../services/intake/lists.js';
 import { contentsOf, MAX_ATTACHMENTS, MEGABYTE, readFile } from '../services/ledger/content.js';
 import { compileDraft, deleteTemplate, findTemplate, saveTemplate } from '../services/templates/stored.js';
 import { listTemplates, type StoredTemplate } from '../store/templates.js';
@@ -203,7 +204,10 @@ export function templateRoutes(api: Api, core: Core): void {
       return {
         html: null,
         text: null,
-        ...(await compileDraft(core, number, source)).render(body.data ?? {}, Date.now()),
+        ...(await compileDraft(core, number, source)).render(
+          { unsubscribeUrl: UNSUBSCRIBE_URL.placeholder, ...body.data },
+          Date.now(),
+        ),
       };
     },
   );

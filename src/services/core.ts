@@ -9,6 +9,8 @@ export interface Core {
   log: Logger;
   /** Names this process in leases, holdings and runs. */
   id: string;
+  /** Seals the addresses in unsubscribe links. It is read at the start, if `publicUrl` is set. */
+  linkKey?: Buffer;
   /** Says that an account has mail due, now or at a later time. Only a hint: it never waits and never fails. */
   wake(account: string, at?: number): void;
 }

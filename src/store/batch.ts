@@ -1,11 +1,12 @@
 // A change is data: a list of steps that an engine writes in one transaction, whole or not at all.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Compilable, CompiledQuery } from 'kysely';
-import type { MessageEvent, MessageRecord } from '../domain/message.js';
+import type { MessageRecord } from '../domain/message.js';
 import { StoreUnavailable } from '../errors.js';
 import type { BulkTable } from './columns.js';
 import type { Db, Session } from './store.js';
-import type { NewSendRow } from './tables.js';
+import type { FeedEntry, NewSendRow } from './tables.js';
 
 /** An id that the database gives out. Later steps of the batch can use it as a value, and callers after the commit. */
 export class NewId {
@@ -28,7 +29,7 @@ export interface WriteBack extends SeenRow {
 export const NEW_RECORD_FIELDS = [
   ...(['version', 'changedAt', 'createdAt', 'dueAt', 'sinceAt', 'sendAt', 'expiresAt', 'marks'] as const),
   ...(['account', 'domain', 'priority', 'messageId', 'origin', 'format', 'exempt', 'parts', 'enclosures'] as const),
-  ...(['state', 'attempts', 'events', 'lastError'] as const),
+  ...(['state', 'attempts', 'events', 'lastError', 'cause', 'refs', 'list', 'resendOf'] as const),
 ];
 
 export interface NewMessageRows {
@@ -38,7 +39,7 @@ export interface NewMessageRows {
   record: MessageRecord;
 }
 
-export type NewEvent = Omit<MessageEvent, 'sendId'> & { sendId: number | NewId };
+export type NewFeedEntry = Omit<FeedEntry, 'sendId'> & { sendId: number | NewId };
 
 export interface Insert {
   kind: 'insert';
@@ -73,8 +74,8 @@ export type Step =
   | { kind: 'check rows'; rows: SeenRow[] }
   /** Keeps attachments from being cleared away while a message that uses them is stored. */
   | { kind: 'lock attachments'; mode: 'Shared' | 'Exclusive' }
-  /** Adds to the history, with the next positions in the feed. */
-  | { kind: 'events'; events: NewEvent[] };
+  /** Adds entries, with the next positions. */
+  | { kind: 'feed'; entries: NewFeedEntry[] };
 
 /** Something that the batch relies on has changed since it was read. Nothing was written. */
 export class Conflict extends Error {}
@@ -86,7 +87,7 @@ export class Batch implements Session {
   readonly uncommitted: Session['uncommitted'];
   readonly syntax: Session['syntax'];
   private readonly writes: Step[] = [];
-  private readonly events: NewEvent[] = [];
+  private readonly entries: NewFeedEntry[] = [];
 
   constructor(
     session: Session,
@@ -96,13 +97,13 @@ export class Batch implements Session {
     ({ db: this.db, skipLocked: this.skipLocked, uncommitted: this.uncommitted, syntax: this.syntax } = session);
   }
 
-  /** The feed's counter is shared by all writers, so events come last, and it is held for the commit alone. */
+  /** The feed's counter is shared by all writers, so the feed comes last, and it is held for the commit alone. */
   get steps(): Step[] {
-    return this.events.length ? [...this.writes, { kind: 'events', events: this.events }] : this.writes;
+    return this.entries.length ? [...this.writes, { kind: 'feed', entries: this.entries }] : this.writes;
   }
 
   add(step: Step): void {
-    if (step.kind === 'events') this.events.push(...step.events);
+    if (step.kind === 'feed') this.entries.push(...step.entries);
     else if (!('rows' in step) || step.rows.length) this.writes.push(step);
   }
 

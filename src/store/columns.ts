@@ -1,6 +1,7 @@
 // The tables that are written many rows at a time, with the types that their parameters are declared as.
+
 import type { MessageEvent, MessageRecord } from '../domain/message.js';
-import type { KeyRow, NewSendRow, PartRow, Tables } from './tables.js';
+import type { FeedEntry, KeyRow, NewSendRow, PartRow, SuppressionRow, Tables } from './tables.js';
 
 export type ColumnType = 'int' | 'bigint' | 'ascii' | 'text' | 'long' | 'bytes';
 export type Columns<Row> = Record<keyof Row & string, ColumnType>;
@@ -76,6 +77,12 @@ const RECORD_COLUMNS: Columns<MessageRecord> = {
   parts: 'int',
   enclosures: 'int',
   archived: 'int',
+  refs: 'text',
+  cause: 'text',
+  resendOf: 'int',
+  list: 'text',
+  proof: 'long',
+  erasedAt: 'bigint',
 };
 
 export const RECORD_FIELDS = namesOf(RECORD_COLUMNS);
@@ -113,7 +120,30 @@ const KEY_COLUMNS: Columns<KeyRow> = {
   answer: 'long',
 };
 
+const FEED_COLUMNS: Columns<FeedEntry> = {
+  eventType: 'text',
+  happenedAt: 'bigint',
+  sendId: 'int',
+  account: 'text',
+  origin: 'text',
+  company: 'ascii',
+  facts: 'long',
+  recipients: 'long',
+};
+
+const SUPPRESSION_COLUMNS: Columns<SuppressionRow> = {
+  scope: 'ascii',
+  addressHash: 'ascii',
+  address: 'text',
+  list: 'text',
+  cause: 'text',
+  detail: 'long',
+  createdAt: 'bigint',
+};
+
 export const BULK_TABLES = {
+  outbox_feed: FEED_COLUMNS,
+  outbox_suppression: SUPPRESSION_COLUMNS,
   outbox_message: RECORD_COLUMNS,
   outbox_event: EVENT_COLUMNS,
   outbox_part: PART_COLUMNS,

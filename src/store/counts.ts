@@ -91,14 +91,14 @@ export interface Cause {
   lastAt: number;
 }
 
-/** Dead letters that nobody has acknowledged, by their last error, commonest first. */
+/** Dead letters that nobody has acknowledged, by their cause, commonest first. */
 export function readCauses({ db }: Session, limit: number): Promise<Cause[]> {
   return db
     .selectFrom('outbox_message')
-    .select(({ fn }) => ['lastError', fn.countAll<number>().as('total'), fn.max<number>('dueAt').as('lastAt')])
+    .select(({ fn }) => ['cause as lastError', fn.countAll<number>().as('total'), fn.max<number>('dueAt').as('lastAt')])
     .where('state', '=', 'D')
     .where('acknowledged', '=', 0)
-    .groupBy('lastError')
+    .groupBy('cause')
     .orderBy('total', 'desc')
     .limit(limit)
     .execute();

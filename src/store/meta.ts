@@ -3,6 +3,7 @@ import type { Session } from './store.js';
 
 type Name =
   | 'owner'
+  | 'linkKey'
   | 'secondSenderAt'
   | 'usedRealAccount'
   | 'upgradedUpTo'

@@ -47,3 +47,14 @@ export async function countRecordsAfter({ db }: Session, after: number): Promise
   const later = db.selectFrom('outbox_message').where('id', '>', after);
   return (await later.select(({ fn }) => fn.countAll<number>().as('total')).executeTakeFirstOrThrow()).total;
 }
+
+/** The messages that send this one again. */
+export async function readResends({ db }: Session, { id, createdAt }: MessageRecord): Promise<number[]> {
+  const resends = db
+    .selectFrom('outbox_message')
+    .select('id')
+    .where(sql<boolean>`resendOf is not null`)
+    .where('resendOf', '=', id)
+    .where('createdAt', '>=', createdAt);
+  return (await resends.orderBy('id').execute()).map((resend) => resend.id);
+}

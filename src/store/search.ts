@@ -1,5 +1,5 @@
 import { type Expression, type RawBuilder, type SqlBool, sql } from 'kysely';
-import { type Flag, isOnItsWay, type MessageRecord, type State } from '../domain/message.js';
+import { isOnItsWay, type MessageRecord, type State } from '../domain/message.js';
 import { columnOf, RECORD_FIELDS } from './columns.js';
 import { type Body, type SendRow, selectRow } from './send-rows.js';
 import type { Session } from './store.js';
@@ -7,6 +7,7 @@ import type { Session } from './store.js';
 export interface Filter {
   id?: number;
   refno?: bigint;
+  refnos?: bigint[];
   refnoGroup?: bigint;
   refnoTemplate?: bigint;
   states?: State[];
@@ -17,7 +18,9 @@ export interface Filter {
   recipient?: string;
   /** Exactly this address, in lower case, now or before a correction. */
   address?: string;
+  /** The last error itself, or its cause. */
   lastError?: string;
+  undelivered?: boolean;
   acknowledged?: boolean;
   /** Leaves out sent messages that reached everyone. */
   troubled?: boolean;
@@ -37,16 +40,18 @@ export interface Found {
   record?: MessageRecord;
   state: State;
   archived: boolean;
+  /** The archive has dropped its body and attachments. */
+  purged: boolean;
 }
 
-type Source = '_send' | 'outbox_archive';
+export type Source = '_send' | 'outbox_archive';
 type Condition = Expression<SqlBool>;
 
 /** How many rows one call looks through when no index narrows the search. */
 const STRETCH = 20_000;
 
 /** `stateOf` of domain/ach.ts in SQL. */
-const stateOf = ({ syntax }: Session): RawBuilder<State> =>
+export const stateInSql = ({ syntax }: Session): RawBuilder<State> =>
   sql.raw(`case when m.state = 'R' then 'R'
   when m.state = 'Y' and (m.owed = 1 or upper(s.ACH) = 'X') then 'Y'
   when m.owed = 1 and upper(coalesce(s.ACH, '')) = m.ach then m.state
@@ -56,7 +61,7 @@ const stateOf = ({ syntax }: Session): RawBuilder<State> =>
   when m.ach = '0' and (m.state in ('F', 'H') or (m.state = 'D' and coalesce(${syntax.integer('s.[REPEAT]')}, 1) <> 0)) then m.state
   else 'N' end`);
 
-function joined({ db, syntax }: Session, source: Source) {
+export function joined({ db, syntax }: Session, source: Source) {
   return db.selectFrom(`${source} as s` as '_send as s').leftJoin('outbox_message as m', (join) => {
     const sameId = join.onRef('m.id', '=', 's.ID_SEND');
     // An archived row's id may since have gone to another row.
@@ -69,7 +74,7 @@ const present = (conditions: (Condition | false | undefined | '')[]): Condition[
 const all = (conditions: Condition[]): RawBuilder<SqlBool> =>
   conditions.length ? sql`${sql.join(conditions, sql` and `)}` : sql`1 = 1`;
 
-function indexed({ id, refno, refnoGroup, refnoTemplate, prx, login, address }: Filter): Condition[] {
+function indexed({ id, refno, refnos, refnoGroup, refnoTemplate, prx, login, address }: Filter): Condition[] {
   const columns = {
     's.ID_SEND': id,
     's.REFNO': refno,
@@ -82,6 +87,7 @@ function indexed({ id, refno, refnoGroup, refnoTemplate, prx, login, address }: 
     ...Object.entries(columns).map(
       ([column, value]) => value !== undefined && sql<SqlBool>`${sql.ref(column)} = ${value}`,
     ),
+    refnos && sql`s.REFNO in (${sql.join(refnos)})`,
     address &&
       sql`s.ID_SEND in (select r.sendId from outbox_recipient as r where r.address = ${address}) and m.id is not null`,
   ]);
@@ -112,9 +118,9 @@ function recipientIs(text: string): Condition {
   )})`;
 }
 
-function conditions(session: Session, filter: Filter): RawBuilder<SqlBool> {
+export function conditions(session: Session, filter: Filter): RawBuilder<SqlBool> {
   const { states, firma, account, recipient, lastError, acknowledged, troubled, unexpiredAt, origin } = filter;
-  const state = stateOf(session);
+  const state = stateInSql(session);
   const orDiverted = sql.raw(filter.orDiverted ? ' or m.diverted is not null' : '');
   return all([
     ...indexed(filter),
@@ -129,7 +135,9 @@ function conditions(session: Session, filter: Filter): RawBuilder<SqlBool> {
       account &&
         sql`upper(ltrim(rtrim(coalesce(s.KONTO_MAIL, '')))) in (${sql.join(account.isDefault ? [account.code, ''] : [account.code])})`,
       recipient && recipientIs(recipient),
-      lastError && sql`m.lastError = ${lastError}`,
+      lastError && sql`(m.lastError = ${lastError} or m.cause = ${lastError})`,
+      filter.undelivered !== undefined &&
+        sql`${sql.raw(filter.undelivered ? '' : 'not ')}(${state} in ('D', 'H', 'F') or m.refusedAt is not null)`,
       acknowledged !== undefined && sql`coalesce(m.acknowledged, 0) = ${Number(acknowledged)}`,
       origin && sql`m.origin = ${origin}`,
     ]),
@@ -194,6 +202,7 @@ function toFound(joinedRow: SendRow & { state: State }, source: Source): Found {
     record: record as MessageRecord | undefined,
     state: joinedRow.state,
     archived: source === 'outbox_archive',
+    purged: Boolean(flat.purged),
   };
 }
 
@@ -218,7 +227,8 @@ export async function findMessages(
     if (!stretch) continue;
     if (stretch.more) floor = Math.max(floor, stretch.from);
     const rows = await selectRow(joined(session, source), session.syntax, body)
-      .select(sql<State>`${RECORD_SELECTION}${stateOf(session)}`.as('state'))
+      .select(sql<State>`${RECORD_SELECTION}${stateInSql(session)}`.as('state'))
+      .$if(source === 'outbox_archive', (query) => query.select(sql`s.purged`.as('purged')))
       .where(conditions(session, filter))
       .where('s.ID_SEND', '>=', stretch.from)
       .where('s.ID_SEND', '<=', stretch.to)
@@ -232,44 +242,6 @@ export async function findMessages(
   found = found.filter(({ row }) => row.ID_SEND >= floor).sort((a, b) => b.row.ID_SEND - a.row.ID_SEND);
   if (found.length > limit) return { found: found.slice(0, limit), next: found[limit - 1]?.row.ID_SEND };
   return { found, next: Number.isFinite(floor) ? floor : undefined };
-}
-
-/** Messages that are alike in everything that a diagnosis depends on. */
-export interface Group {
-  state: State;
-  account: string | null;
-  partial: Flag | null;
-  bounced: Flag | null;
-  acknowledged: Flag | null;
-  diverted: MessageRecord['diverted'];
-  scheduled: Flag;
-  total: number;
-  lastSentAt: number | null;
-}
-
-const ALIKE = ['state', 'account', 'partial', 'bounced', 'acknowledged', 'diverted', 'scheduled'] as const;
-
-/** One statement over both tables, so that a row being archived is counted once. */
-export function countMessages(session: Session, filter: Filter, now: number): Promise<Group[]> {
-  const from = (source: Source) =>
-    joined(session, source)
-      .select([
-        stateOf(session).as('state'),
-        'm.account',
-        'm.partial',
-        'm.bounced',
-        'm.acknowledged',
-        'm.diverted',
-        'm.sentAt',
-      ])
-      .select(sql<Flag>`case when m.state = 'N' and m.dueAt > ${now} then 1 else 0 end`.as('scheduled'))
-      .where(conditions(session, filter));
-  return session.db
-    .selectFrom(from('_send').unionAll(from('outbox_archive')).as('found'))
-    .select(ALIKE)
-    .select(({ fn }) => [fn.countAll<number>().as('total'), fn.max<number | null>('sentAt').as('lastSentAt')])
-    .groupBy(ALIKE)
-    .execute();
 }
 
 /** How many rows of `_send` match. */

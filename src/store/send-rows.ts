@@ -96,7 +96,11 @@ export function readEveryRow(
   );
 }
 
-export function correctSendRows(batch: Batch, ids: number[], values: { EMAIL?: string; KONTO_MAIL?: string }): void {
+export function correctSendRows(
+  batch: Batch,
+  ids: number[],
+  values: Partial<Pick<SendRow, 'EMAIL' | 'DW' | 'UDW' | 'KONTO_MAIL'>>,
+): void {
   for (const list of inLists(ids))
     batch.write((db) => db.updateTable('_send').set(values).where('ID_SEND', 'in', list));
 }

@@ -1,4 +1,5 @@
 import type { Generated } from 'kysely';
+import type { FeedType } from '../domain/feed.js';
 import type { Flag, MessageEvent, MessageRecord } from '../domain/message.js';
 
 /** The columns of `_send` that a new message fills. The rest get their values from the database. */
@@ -101,11 +102,36 @@ export interface ResultRow {
   alertId: number | null;
 }
 
+/** An entry of the feed, before it has its position. */
+export interface FeedEntry {
+  eventType: FeedType;
+  happenedAt: number;
+  sendId: number;
+  account: string;
+  origin: string | null;
+  company: string;
+  facts: string;
+  recipients: string;
+}
+
+export interface SuppressionRow {
+  scope: string;
+  addressHash: string;
+  address: string | null;
+  list: string | null;
+  cause: 'manual' | 'unsubscribed' | 'unknown_address';
+  detail: string | null;
+  createdAt: number;
+}
+
 export interface Tables {
   _send: SendTable;
   outbox_archive: SendTable & { purged: Generated<Flag> };
   outbox_message: Omit<MessageRecord, 'writeBackPending'> & { owed: Flag };
-  outbox_event: MessageEvent & { feedPosition: number | null };
+  outbox_event: MessageEvent;
+  outbox_feed: FeedEntry & { feedPosition: number };
+  outbox_cursor: { name: string; version: number; holder: string | null; progress: string };
+  outbox_suppression: SuppressionRow & { id: Generated<number> };
   outbox_counter: { name: 'feed' | 'schedules'; value: number };
   outbox_recipient: { sendId: number; address: string };
   outbox_part: PartRow;

@@ -42,7 +42,7 @@ export class ActualMessage {
   }
 
   get history() {
-    return database.prepare('select * from outbox_event order by feedPosition').all();
+    return database.prepare('select * from outbox_event order by seq').all();
   }
 
   edit(column, value) {

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
+import { LANGUAGES } from '../../src/locale.js';
 import { sampleFacts, writeNotice } from '../../src/services/monitors/notice.js';
-import { DEFAULT_THRESHOLDS, LANGUAGES } from '../../src/services/monitors/rules.js';
+import { DEFAULT_THRESHOLDS } from '../../src/services/monitors/rules.js';
 import { numbers, setUpIdle } from '../support/watching.js';
 
 const NOW = Date.parse('2027-03-01T17:30:00Z');

@@ -14,7 +14,7 @@ test.each([
 ])('%s with scale %s and the bytes %s is %s, only where that was asked for', async (name, scale, hex, decimal) => {
   const valueWith = async (options) => {
     const parser = { buffer: Buffer.from(hex, 'hex'), position: 0, options, colMetadata: [{ type: { name }, scale }] };
-    return (await readRow(parser)).row[0].value;
+    return (await readRow(parser)).columns[0].value;
   };
   const options = {};
   readNumbersExactly({ config: { options } });

@@ -31,12 +31,13 @@ const TROUBLED = [
 ];
 const FILTERS = [
   {},
-  { id: 1, refno: 1n, refnoGroup: 1n, refnoTemplate: 1n, prx: 'a', login: 'a', address: 'a' },
+  { id: 1, refno: 1n, refnos: [1n], refnoGroup: 1n, refnoTemplate: 1n, prx: 'a', login: 'a', address: 'a' },
   { states: ['N', 'D'], since: TIME, until: TIME, firma: ['a'], account: { code: 'SYS', isDefault: true } },
   {
     states: ['Y'],
     recipient: 'a@b',
     lastError: 'a',
+    undelivered: false,
     acknowledged: false,
     troubled: true,
     unexpiredAt: 1,
@@ -50,7 +51,21 @@ const FILTERS = [
 export const NOT_QUERIES = [
   ...['dead', 'stale', 'orphanLock', 'repeating', 'waiting', 'refused'],
   ...['asText', 'kiedyOf', 'selectRow', 'selectRecord', 'namesOf', 'columnOf', 'companyOf', 'statesOf', 'kyselyOver'],
-  ...['chunks', 'padded', 'inLists', 'readInLists', 'TaskRows', 'Batch', 'Conflict', 'NewId', 'retryingConflicts'],
+  ...[
+    'chunks',
+    'groupBy',
+    'stateInSql',
+    'joined',
+    'conditions',
+    'padded',
+    'inLists',
+    'readInLists',
+    'TaskRows',
+    'Batch',
+    'Conflict',
+    'NewId',
+    'retryingConflicts',
+  ],
   ...['troubledIn', 'troubledInLog', 'troubledInView'],
   ...['openStore', 'migrationScripts', 'pendingScripts', 'requireSchema'],
 ];
@@ -67,6 +82,7 @@ const ENTRY = {
   addresses: ['a'],
   files: [newFile('attachment', Buffer.from('a'))],
   texts: [],
+  events: [{ event: 'dead' }],
 };
 const update = (table, keys, fields) => ({ kind: 'update', table, keys, fields, rows: [{}] });
 
@@ -119,7 +135,24 @@ export const CALLS = {
   readHistory: [[IDS]],
   readFeedEnd: [[]],
   countDeaths: [[0, 1, 0]],
-  withEventsAfter: [[IDS, 1]],
+  readFeedStart: [[]],
+  readFeed: [{}, { types: ['a'], companies: ['a'], origin: 'a' }].map((filter) => [
+    filter,
+    { after: 0, end: 9, limit: 5 },
+  ]),
+  readFeedAt: [[IDS]],
+  trimFeed: [[9, 5]],
+  dropForgottenRecipients: [[0, 1]],
+
+  readCursor: [['a']],
+  insertCursor: [['a', '{}']],
+  updateCursor: [[{ name: 'a', version: 1, holder: 'a', progress: '{}' }]],
+
+  readSuppressions: [[['a']]],
+  hasSuppressions: [['']],
+  listSuppressions: [{}, { addressHash: 'a', scope: 'a' }].map((filter) => [filter, 9, 5]),
+  deleteSuppressions: [[IDS]],
+  insertSuppressions: [[[{ scope: '' }]]],
 
   readKeys: [[['a']]],
   readKeysOf: [[IDS]],
@@ -157,6 +190,7 @@ export const CALLS = {
   countRecordsAfter: [[1]],
   deleteMessages: [[IDS]],
   readIndexedAddresses: [[IDS]],
+  readResends: [[RECORD]],
 
   insertResult: [[{ code: 'a', checkedAt: 1 }, new NewId()]],
   setHandedOver: [[1, true]],

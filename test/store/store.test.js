@@ -5,7 +5,7 @@ import { saveChanges } from '../../src/services/erp-table/write-back.js';
 import { deleteUnusedFiles, newFile } from '../../src/services/ledger/content.js';
 import { applyChanges, forgetMessages } from '../../src/services/ledger/ledger.js';
 import { addMessages } from '../../src/services/ledger/new-messages.js';
-import { readFeedEnd, readHistory } from '../../src/store/events.js';
+import { readFeedEnd, readHistory } from '../../src/store/history.js';
 import { readMeta, writeMeta } from '../../src/store/meta.js';
 import { migrationScripts, openStore, requireSchema } from '../../src/store/open.js';
 import { readBlob } from '../../src/store/parts.js';
@@ -131,7 +131,7 @@ describe.each(ENGINES)('the store on %s', (engine) => {
     const change = changed(first, values, { event: 'failed', account: 'SYS', detail: '😊' });
     await store.change((batch) => applyChanges(batch, [change]));
     expect((await readRecords(store.internal, [first.id, 99])).get(first.id)).toEqual(change.record);
-    expect(await readHistory(store.internal, [first.id])).toEqual([{ ...change.events[0], feedPosition: 1 }]);
+    expect(await readHistory(store.internal, [first.id])).toEqual(change.events);
     await store.change((batch) => forgetMessages(batch, [change.record]));
     const left = [readRecords, readHistory, readIndexedAddresses].map(async (read) => [
       ...(await read(store.internal, [first.id])),
@@ -158,7 +158,7 @@ describe.each(ENGINES)('the store on %s', (engine) => {
       each.change(async (batch) => {
         const record = (await readRecords(batch, [id])).get(id);
         const value = await readMeta(batch, 'secondSenderAt');
-        await applyChanges(batch, [changed(record, { attempts: record.attempts + 1 }, { event: 'failed' })]);
+        await applyChanges(batch, [changed(record, { attempts: record.attempts + 1 }, { event: 'held' })]);
         writeMeta(batch, 'secondSenderAt', String(Number(value ?? 0) + 1), { value });
       });
     const stores = [store, await connect(), await connect()];
@@ -168,7 +168,9 @@ describe.each(ENGINES)('the store on %s', (engine) => {
       }),
     );
     expect([await readMeta(store.internal, 'secondSenderAt'), await readFeedEnd(store.internal)]).toEqual(['30', 30]);
-    expect(await database.query('select seq from outbox_event where seq = feedPosition')).toHaveLength(30);
+    expect(await database.query('select seq from outbox_event join outbox_feed on seq = feedPosition')).toHaveLength(
+      30,
+    );
   });
 
   test('a change of a record that has moved on is decided again', async () => {

@@ -8,11 +8,13 @@ export const PROGRAMS = {
   chromium: 'the console in a browser',
   mailpit: 'messages as Mailpit parses them',
   promtool: "Prometheus's check of metrics and alert rules",
+  dovecot: 'bounces from a mailbox (as root)',
+  postfix: 'mail through Postfix (as root)',
   dotnet: "Microsoft's T-SQL parser",
 };
 
 export function findProgram(name) {
-  return process.env.PATH.split(delimiter)
+  return [...process.env.PATH.split(delimiter), '/usr/sbin']
     .map((folder) => join(folder, name))
     .find((path) => existsSync(path));
 }

@@ -14,7 +14,7 @@ interface TokenAnswer {
 }
 
 /** The client-credentials grant of RFC 6749 section 4.4, which nodemailer lacks. */
-async function fetchToken({
+export async function fetchToken({
   tokenUrl,
   clientId,
   clientSecret,

@@ -1,19 +1,23 @@
 import type { Failure, Outcome } from '../../domain/outcome.js';
 import type { Countdown } from '../../time.js';
 
-export interface SmtpSettings {
-  kind: 'smtp';
+export interface ServerSettings {
   host: string;
   port: number;
   user?: string;
   password?: string;
   tls: 'implicit' | 'starttls' | 'if-offered' | 'none';
   ca?: string;
-  /** The name that the service greets with. */
-  name: string;
+
   /** The name that the certificate must bear, where that is not `host`. */
   servername?: string;
   oauth2?: { tokenUrl: string; clientId: string; clientSecret: string; scope: string };
+}
+
+export interface SmtpSettings extends ServerSettings {
+  kind: 'smtp';
+  /** The name that the service greets with. */
+  name: string;
 }
 
 export interface MailgunSettings {

@@ -45,6 +45,14 @@ export const PageOf = <S extends TSchema>(item: S, title: string, description: s
     { title, description },
   );
 
+/** An answer that is a file, of one of these types. */
+export const Download = <Body>(description: string, ...types: string[]) => ({
+  description,
+  content: Object.fromEntries(
+    types.map((type) => [type, { schema: Type.Unsafe<Body>({ type: 'string', format: 'binary' }) }]),
+  ),
+});
+
 export const NoContent = (description: string) => Type.Null({ description });
 
 export function readPaging({ limit = 50, cursor }: { limit?: number; cursor?: string }): {

@@ -59,6 +59,9 @@ export const NewMessage = Closed(
         description: "The template's variables.",
       }),
     ),
+    list: Optional(
+      Text('A mailing list that the one recipient can leave. The template gets unsubscribeUrl.', { maxLength: 100 }),
+    ),
     account: Optional(Text('KONTO_MAIL, the account to send from. By default, defaultAccount.')),
     sendAsUser: Optional(Flag('Send in the name of the user that login names. Needs the scope send-as.')),
     login: Optional(Text('LOGIN, the ERP user. 50 characters.')),

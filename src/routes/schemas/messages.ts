@@ -50,14 +50,26 @@ const summary = {
   sentAt: Nullable(Time('Null for a row that something else sent.')),
   messageId: Maybe('The Message-ID, the same for every retry.'),
   lastError: Maybe("The server's last refusal, or the service's own reason."),
-  partial: Flag('Sent, but some recipients were refused.'),
+  partial: Flag('Only some recipients have it: the others were refused, or it was cancelled.'),
   possibleDuplicate: Flag('An attempt ended without an answer, so a copy may have gone twice.'),
   acknowledged: Flag('Taken out of the monitors.'),
+  list: Maybe('Its mailing list.'),
+  resendOf: Nullable(Count('The message that it sends again.')),
+  erased: Flag('An erasure has removed its text.'),
   archived: Flag('Moved to outbox_archive.'),
   diagnosis: Diagnosis,
 };
 
 export const MessageSummary = Type.Object(summary, { title: 'MessageSummary' });
+
+export const Recipient = Type.Object(
+  {
+    address: Text('The address.'),
+    status: Choice(RECIPIENT_STATUSES),
+    reply: Maybe("The server's words, or the service's own reason."),
+  },
+  { title: 'Recipient' },
+);
 
 export const Message = Type.Object(
   {
@@ -77,12 +89,8 @@ export const Message = Type.Object(
         { title: 'Attachment' },
       ),
     ),
-    recipients: Type.Array(
-      Type.Object(
-        { address: Text('The address.'), status: Choice(RECIPIENT_STATUSES), reply: Maybe("The server's words.") },
-        { title: 'Recipient' },
-      ),
-    ),
+    recipients: Type.Array(Recipient),
+    resentAs: Type.Array(Type.Integer(), { description: 'The messages that send it again.' }),
     history: Type.Array(
       Type.Object(
         {
@@ -112,7 +120,10 @@ export const referenceFilters = {
 
 export const filters = {
   ...referenceFilters,
-  state: Optional(State),
+  state: Optional(
+    Text('One state, or several separated by commas, as in D,F.', { maxLength: 30, pattern: '[A-Za-z]' }),
+  ),
+  undelivered: Optional(Flag('Dead, held or retrying, or sent with a recipient refused or bounced.')),
   login: Optional(Text('LOGIN.', { maxLength: 100 })),
   account: Optional(Text('KONTO_MAIL.', { maxLength: 100 })),
   recipient: Optional(Text('Any part of an address or name in to, cc or bcc.', { maxLength: 320 })),
@@ -121,7 +132,7 @@ export const filters = {
   ),
   since: Optional(LocalTime('Written at or after.')),
   until: Optional(LocalTime('Written at or before; a date alone includes its day.')),
-  lastError: Optional(Text('Exactly this last error.', { maxLength: 2000 })),
+  lastError: Optional(Text('Exactly this last error, or this cause of death.', { maxLength: 2000 })),
   acknowledged: Optional(Flag('Acknowledged, or not.')),
 };
 
@@ -140,8 +151,12 @@ export const Status = Type.Object(
       },
       { title: 'StateCounts' },
     ),
-    done: Flag('There are messages, and none is in N, R, F or H.'),
-    allSent: Flag('One was sent, and every one not cancelled is Y with no refusal or bounce.'),
+    done: Flag(
+      'There are messages, and none is in N, R, F or H. A held one that other mail has replaced does not count.',
+    ),
+    allSent: Flag(
+      'One was sent, and every one is Y with no refusal or bounce, unless it was cancelled or other mail has replaced it.',
+    ),
     lastSentAt: Nullable(Time('The latest send.')),
     diagnosis: Diagnosis,
   },

@@ -8,12 +8,15 @@ import { takeLease } from '../../domain/transitions.js';
 import type { Batch } from '../../store/batch.js';
 import { readParts } from '../../store/parts.js';
 import { readSendRows, type SendRow } from '../../store/send-rows.js';
+import type { Session } from '../../store/store.js';
 import type { PartRow } from '../../store/tables.js';
 import { SECOND } from '../../time.js';
+import { withExactText } from '../erp-table/exact-text.js';
 import type { Circumstances } from '../erp-table/reconcile.js';
-import { addressedTo } from '../erp-table/rows.js';
+import { addressedTo, addressesOf } from '../erp-table/rows.js';
 import { reconcileAll } from '../erp-table/sync.js';
 import { asSeen } from '../erp-table/write-back.js';
+import { mayBeSuppressed, readStops } from '../ledger/suppressions.js';
 
 /** How long a row that the ERP has locked steps out of line. */
 const POSTPONEMENT = SECOND;
@@ -26,6 +29,8 @@ export interface Claimed extends Send {
   recipients: number;
   /** The last send got no answer, so another is risked only after a login has worked. */
   logsInFirst: boolean;
+  /** Why an address must not get it. */
+  whySuppressed?(address: string): string | undefined;
 }
 
 export interface Claims {
@@ -47,6 +52,12 @@ export const noClaims = (): Claims => ({
   rateLimited: false,
 });
 
+async function noteSuppressed(session: Session, claimed: Claimed[]): Promise<void> {
+  const addresses = claimed.flatMap(({ row, parts }) => addressesOf(addressedTo(withExactText(row, parts).row)));
+  const whyStopped = await readStops(session, addresses);
+  for (const message of claimed) message.whySuppressed = (address) => whyStopped(address, message.record.list);
+}
+
 /** Leases messages in the order given, reading each row as it stands at this moment. */
 export async function claim(
   batch: Batch,
@@ -56,12 +67,13 @@ export async function claim(
 ): Promise<Claims> {
   const { now } = circumstances;
   const records = new Map(due.map((record) => [record.id, record]));
-  const [rows, parts] = await Promise.all([
+  const [rows, parts, mustCheck] = await Promise.all([
     readSendRows(batch, [...records.keys()], 'whole'),
     readParts(
       batch,
       due.flatMap((record) => (record.parts ? record.id : [])),
     ),
+    mayBeSuppressed(batch, due),
   ]);
   const result = noClaims();
   for (const record of due.filter(({ id }) => !rows.has(id))) {
@@ -98,6 +110,7 @@ export async function claim(
       logsInFirst: Boolean(state.unanswered),
     });
   }
+  if (mustCheck) await noteSuppressed(batch, result.claimed);
   batch.add({ kind: 'check rows', rows: result.claimed.map(({ row }) => asSeen(row)) });
   return result;
 }

@@ -11,8 +11,10 @@ import type { Session } from '../../store/store.js';
 import { readUser } from '../../store/users.js';
 import { isAscii, oneLine } from '../../text.js';
 import type { Needs } from '../core.js';
+import { addressedTo } from '../erp-table/rows.js';
 import { attachmentPart, type Content, MAX_MESSAGE_SIZE, type NewPart, readFile } from '../ledger/content.js';
 import { compileStored } from '../templates/stored.js';
+import { withUnsubscribeLink } from './unsubscribe-links.js';
 
 export type Finished = Extract<Content, { kind: 'composed' }> & { subject: string };
 
@@ -95,7 +97,8 @@ async function mailOf(
       html,
       text,
       attachments,
-      headers,
+      // Some providers replace the Message-ID, and a bounce then quotes only this.
+      headers: { ...headers, 'X-Outbox-Id': record.messageId },
       messageId: record.messageId,
       date: new Date(record.firstTriedAt ?? record.sinceAt),
     },
@@ -104,7 +107,7 @@ async function mailOf(
 
 /** The mail that a row stands for. Throws a Problem if it can never be sent. */
 export async function compose(
-  core: Needs<'config'>,
+  core: Needs<'config' | 'linkKey'>,
   session: Session,
   account: Account,
   record: MessageRecord,
@@ -119,7 +122,8 @@ export async function compose(
         : message;
     return { from: account.from.address, fromUser: false, write };
   }
-  const { mail, fromUser } = await mailOf(core, session, account, record, row, content);
+  const { mail: plain, fromUser } = await mailOf(core, session, account, record, row, content);
+  const mail = record.list ? withUnsubscribeLink(core, plain, record.id, record.list, addressedTo(row)) : plain;
   const write: Composed['write'] = ({ asciiOnly, redirect } = {}) => {
     const fit = (addresses: Address[]): Address[] =>
       asciiOnly ? addresses.filter(({ address }) => isAscii(address)) : addresses;

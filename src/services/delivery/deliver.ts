@@ -1,7 +1,7 @@
 import type { Account } from '../../config/accounts.js';
 import type { Send } from '../../domain/blame.js';
 import { failed, type Outcome, served } from '../../domain/outcome.js';
-import { isPending, REDIRECTED, recipientsOf, wasServed, withKnown } from '../../domain/recipients.js';
+import { isPending, REDIRECTED, type Recipient, recipientsOf, wasServed, withKnown } from '../../domain/recipients.js';
 import type { Attempt } from '../../domain/settle.js';
 import { Problem, reasonOf, StoreUnavailable } from '../../errors.js';
 import { signMime } from '../../mail/mime.js';
@@ -30,14 +30,29 @@ function onBehalfOf(pending: string[], { accepted: [accepted], refused: [refused
   return { accepted: [], refused: refused ? pending.map((address) => ({ ...refused, address })) : [], failure };
 }
 
+function withoutSuppressed(
+  known: Recipient[],
+  { whySuppressed }: Claimed,
+): { pending: string[]; suppressed: Outcome['refused'] } {
+  const pending: string[] = [];
+  const suppressed: Outcome['refused'] = [];
+  for (const { address } of known.filter(isPending)) {
+    const reason = whySuppressed?.(address);
+    if (reason) suppressed.push({ address, ...ownFailure('final', reason) });
+    else pending.push(address);
+  }
+  return { pending, suppressed };
+}
+
 /** Sends one claimed message, and never throws. */
 export async function deliver(
-  { config, log }: Needs<'config' | 'log'>,
+  core: Needs<'config' | 'log' | 'linkKey'>,
   session: Session,
   account: Account,
   connection: Connection,
   claimed: Claimed,
 ): Promise<Report> {
+  const { config, log } = core;
   const { record, isProbe, afterFailure, recipients } = claimed;
   const { redirectTo } = config;
   const diverted = redirectTo ? 'redirected' : account.transport.kind === 'capture' ? 'captured' : null;
@@ -47,7 +62,8 @@ export async function deliver(
     const { row, content } = contentFrom(record, claimed.row, claimed.parts);
     report.addressed = addressedTo(row);
     const known = withKnown(report.addressed, recipientsOf(record));
-    const pending = known.filter(isPending).map(({ address }) => address);
+    const { pending, suppressed } = withoutSuppressed(known, claimed);
+    if (!pending.length && suppressed.length) return { ...report, outcome: { accepted: [], refused: suppressed } };
     if (!pending.length) {
       const why = known.length
         ? `No good address: ${known.map(({ address }) => address).join('; ')}`
@@ -55,7 +71,7 @@ export async function deliver(
       report.outcome = known.some(wasServed) ? served([], '') : failed(ownFailure('final', why));
       return report;
     }
-    const { from, fromUser, write } = await compose({ config }, session, account, record, row, content);
+    const { from, fromUser, write } = await compose(core, session, account, record, row, content);
     const redirect = redirectTo && { to: redirectTo, original: pending };
     const noLogin = claimed.logsInFirst ? await connection.verify(timeLeft) : undefined;
     const outcome = noLogin
@@ -76,6 +92,7 @@ export async function deliver(
           patience: record.doubt ? 2 * Math.max(PATIENCE, config.retry.base) : PATIENCE,
         });
     report.outcome = redirectTo ? onBehalfOf(pending, outcome) : outcome;
+    report.outcome.refused.push(...suppressed);
     report.reachedOut = true;
   } catch (error) {
     if (error instanceof StoreUnavailable) return report;

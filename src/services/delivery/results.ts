@@ -1,16 +1,21 @@
 // The first half of a round: what the sends that have ended mean for their messages and for the account.
+
 import type { Account } from '../../config/accounts.js';
 import type { AccountState, Load } from '../../domain/account-state.js';
 import { observe } from '../../domain/blame.js';
 import { applyEvidence } from '../../domain/doubt.js';
 import { addLoad, NO_LOAD, noteUsage } from '../../domain/limits.js';
 import { type Change, followedBy, type MessageRecord } from '../../domain/message.js';
+import { SUPPRESSED } from '../../domain/recipients.js';
 import type { RetryPolicy } from '../../domain/retry.js';
 import { settle, wasRecorded } from '../../domain/settle.js';
 import { countOutcome } from '../../domain/totals.js';
+import { saysNoSuchAddress } from '../../mail/bounces/unknown-address.js';
 import type { Batch } from '../../store/batch.js';
 import { readUndecided } from '../../store/queue.js';
 import { readRecords } from '../../store/records.js';
+import type { SuppressionRow } from '../../store/tables.js';
+import { suppress, suppression } from '../ledger/suppressions.js';
 import type { Report } from './deliver.js';
 
 export interface Occasion {
@@ -36,6 +41,19 @@ async function recordsOf(batch: Batch, reports: Report[]): Promise<Map<number, M
   return batch.isRetry || claimed.size < reports.length ? readRecords(batch, [...claimed.keys()]) : claimed;
 }
 
+/** The addresses that the server says do not exist. With `redirectTo`, it was asked about another address. */
+function unknownAddresses({ outcome, diverted, reachedOut, addressed }: Report, now: number): SuppressionRow[] {
+  if (!outcome || diverted || !reachedOut) return [];
+  const { refused, failure } = outcome;
+  const [only, other] = addressed;
+  const refusals = failure && only && !other ? [{ ...failure, address: only.address }] : refused;
+  return refusals.flatMap(({ address, blame, reply }) =>
+    blame === 'final' && !reply.startsWith(SUPPRESSED) && saysNoSuchAddress(reply)
+      ? suppression('unknown_address', address, { detail: reply }, now)
+      : [],
+  );
+}
+
 export async function settleAll(
   batch: Batch,
   reports: Report[],
@@ -59,6 +77,10 @@ export async function settleAll(
     changes.set(record.id, followedBy(earlier, change));
   }
   noteUsage(state, account, loadOf(fresh.filter(usedQuota)), now);
+  await suppress(
+    batch,
+    fresh.flatMap((report) => unknownAddresses(report, now)),
+  );
   return changes;
 }
 

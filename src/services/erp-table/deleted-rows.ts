@@ -1,7 +1,7 @@
 // When the ERP deletes a row, its addresses, history and attachments go too.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { StoreUnavailable } from '../../errors.js';
-import { withEventsAfter } from '../../store/events.js';
+
 import { chunks } from '../../store/lists.js';
 import { readRecords } from '../../store/records.js';
 import { BEFORE_FIRST_ID, scanRecords } from '../../store/scan.js';
@@ -13,22 +13,20 @@ import { ROW_IS_MISSING } from './conditions.js';
 
 const STRETCH = 5000;
 
-function forgetIfDeleted(store: Store, ids: number[], deliveredUpTo: number): Promise<void> {
+function forgetIfDeleted(store: Store, ids: number[]): Promise<void> {
   return store.change(async (batch) => {
     const records = await readRecords(batch, ids);
-    const untold = await withEventsAfter(batch, ids, deliveredUpTo);
+
     // The scan passed over locked rows, so a row that it missed may only be locked.
     const gone = (await confirmDeleted(batch, ids)).flatMap((id) => records.get(id) ?? []);
     // One that has not ended is first cancelled by the sweep, which is an event too.
-    const over = gone.filter(
-      ({ id, state, archived }) => (state === 'Y' || state === 'X') && !archived && !untold.has(id),
-    );
+    const over = gone.filter(({ state, archived }) => (state === 'Y' || state === 'X') && !archived);
     forgetMessages(batch, over);
   });
 }
 
-/** Spares messages with an event beyond `deliveredUpTo` in the feed. Returns whether every row could be looked at. */
-export async function forgetDeletedRows(store: Store, deliveredUpTo: number, signal?: AbortSignal): Promise<boolean> {
+/** Returns whether every row could be looked at. */
+export async function forgetDeletedRows(store: Store, signal?: AbortSignal): Promise<boolean> {
   let isComplete = true;
   let after = BEFORE_FIRST_ID;
   do {
@@ -36,7 +34,7 @@ export async function forgetDeletedRows(store: Store, deliveredUpTo: number, sig
     for (const some of chunks(ids, store.messagesAtOnce)) {
       if (signal?.aborted) break;
       try {
-        await forgetIfDeleted(store, some, deliveredUpTo);
+        await forgetIfDeleted(store, some);
       } catch (error) {
         // A DELETE that is not yet committed.
         if (!(error instanceof StoreUnavailable)) throw error;

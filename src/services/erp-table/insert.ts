@@ -1,11 +1,13 @@
 // Writes rows to `_send` on behalf of callers.
+
+import { refsOf } from '../../domain/feed.js';
 import { amend, type Change, type MessageRecord, newRecord } from '../../domain/message.js';
 import { domainOf } from '../../domain/recipients.js';
 import { rejectAtIntake } from '../../domain/transitions.js';
 import type { Headers } from '../../mail/headers.js';
 import type { Batch, NewId } from '../../store/batch.js';
 import { deleteParts, readPartKinds } from '../../store/parts.js';
-import { correctSendRows } from '../../store/send-rows.js';
+import { correctSendRows, type SendRow } from '../../store/send-rows.js';
 import type { NewSendRow } from '../../store/tables.js';
 import type { Needs } from '../core.js';
 import { countEnclosures, headersPart, type NewFile } from '../ledger/content.js';
@@ -19,7 +21,10 @@ import type { Current } from './sync.js';
 /** A checked message, ready to be stored. */
 export interface Draft {
   row: NewSendRow;
-  values: Pick<MessageRecord, 'account' | 'priority' | 'sendAt' | 'expiresAt' | 'format' | 'origin' | 'exempt'>;
+  values: Pick<
+    MessageRecord,
+    'account' | 'priority' | 'sendAt' | 'expiresAt' | 'format' | 'origin' | 'exempt' | 'list' | 'resendOf'
+  >;
   alternative?: string;
   headers?: Headers;
   files: NewFile[];
@@ -51,12 +56,14 @@ export async function insertDrafts(
       account,
       domain: domainOf(recipients),
       messageId: newMessageId(0, account, config),
+      refs: refsOf(row),
     };
     const dueAt = Math.max(values.sendAt ?? now, now);
     const record = Object.assign(newRecord(origins, now), values, { dueAt, sinceAt: dueAt });
     return {
       row,
-      ...(rejection ? rejectAtIntake(record, rejection, now) : { record }),
+      ...(rejection ? rejectAtIntake(record, rejection, now) : { record, events: [] }),
+      addressed: recipients,
       addresses: addressesOf(recipients),
       files,
       texts: [
@@ -77,26 +84,32 @@ export function wakeFor({ wake }: Needs<'wake'>, drafts: Draft[], now: number): 
   for (const [account, at] of firstDue) wake(account, at > now ? at : undefined);
 }
 
-/** Replaces a row's EMAIL, and keeps its exact text as for a new message. */
-export async function correctAddress(
+export type AddressCorrection = Partial<Pick<SendRow, 'EMAIL' | 'DW' | 'UDW'>>;
+
+/** Replaces some of a row's address columns, and keeps their exact text as for a new message. */
+export async function correctAddresses(
   { store }: Needs<'store'>,
   batch: Batch,
   { row, change }: Current,
-  given: string,
+  given: AddressCorrection,
   now: number,
 ): Promise<Change> {
   const { id } = change.record;
-  const stored = (await store.foreseeLosses([given]))('EMAIL', given);
-  const others = (await readPartKinds(batch, change.before ? [id] : [])).filter(({ kind }) => kind !== 'EMAIL');
+  const columns = Object.keys(given) as (keyof AddressCorrection)[];
+  const asStored = await store.foreseeLosses(columns.map((column) => given[column] ?? ''));
+  const corrected = { ...row, ...given };
+  const stored = { ...corrected };
+  for (const column of columns) stored[column] &&= asStored(column, stored[column]);
+
+  const others = (await readPartKinds(batch, change.before ? [id] : [])).filter(({ kind }) => !(kind in given));
   const seq = Math.max(-1, ...others.map((part) => part.seq)) + 1;
-  const copies = stored === given ? [] : [{ ...textPart('EMAIL', given, stored), sendId: id, seq }];
-  correctSendRows(batch, [id], { EMAIL: given });
-  deleteParts(batch, [id], ['EMAIL']);
+  const copies = exactCopies(corrected, stored).map((part, place) => ({ ...part, sendId: id, seq: seq + place }));
+  correctSendRows(batch, [id], given);
+  deleteParts(batch, [id], columns);
   batch.add({ kind: 'insert', table: 'outbox_part', rows: copies });
   const parts = [...others, ...copies];
-  const corrected = recognise(change, { ...row, EMAIL: stored }, now);
   return {
-    ...amend(corrected, { parts: parts.length, enclosures: countEnclosures(parts) }, now),
-    addresses: [...addressesOf(addressedTo(row)), ...addressesOf(addressedTo({ ...row, EMAIL: given }))],
+    ...amend(recognise(change, stored, now), { parts: parts.length, enclosures: countEnclosures(parts) }, now),
+    addresses: [...addressesOf(addressedTo(row)), ...addressesOf(addressedTo(corrected))],
   };
 }

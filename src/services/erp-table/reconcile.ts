@@ -1,14 +1,24 @@
 // The ERP may edit `_send` at any time. These pure rules say what an edit means for a message.
+
 import type { Zone } from 'luxon';
 import { stateOf } from '../../domain/ach.js';
+import { refsOf } from '../../domain/feed.js';
 import { amend, type Change, isWaiting, type MessageRecord, newRecord, unchanged } from '../../domain/message.js';
 import { domainOf, recipientsOf, withKnown } from '../../domain/recipients.js';
-import { cancel, correctForClock, giveUp, hold, markSent, requeue, resend } from '../../domain/transitions.js';
+import { cancel, correctForClock, giveUp, hold, markSent, requeue, sendAgain } from '../../domain/transitions.js';
 import type { SendRow } from '../../store/send-rows.js';
 import { quote } from '../../text.js';
 import { fromDatabaseTime } from '../../time.js';
 import { identityOf, marksOf, NO_ROW } from './identity.js';
-import { type AccountSettings, accountOf, addressedTo, addressesOf, attemptsOf, newMessageId } from './rows.js';
+import {
+  type AccountSettings,
+  accountOf,
+  addressedTo,
+  addressesOf,
+  attemptsOf,
+  newMessageId,
+  withAddressed,
+} from './rows.js';
 
 export interface Circumstances {
   config: AccountSettings;
@@ -30,7 +40,7 @@ export function adopt(row: SendRow, { config, zone, now }: Circumstances): Chang
   const recipients = addressedTo(row);
   const messageId = newMessageId(id, account, config);
   const record = newRecord(
-    { id, kiedy: row.KIEDY, marks: marksOf(row), account, domain: domainOf(recipients), messageId },
+    { id, kiedy: row.KIEDY, marks: marksOf(row), account, domain: domainOf(recipients), messageId, refs: refsOf(row) },
     now,
   );
   record.attempts = attemptsOf(row);
@@ -42,14 +52,18 @@ export function adopt(row: SendRow, { config, zone, now }: Circumstances): Chang
 export function recognise(change: Change, row: SendRow, now: number): Change {
   const { record } = change;
   const marks = marksOf(row);
-  if (record.kiedy === row.KIEDY && record.marks === marks && !record.archived) return change;
+  const refs = refsOf(row);
+  if (record.kiedy === row.KIEDY && record.marks === marks && record.refs === refs && !record.archived) return change;
   const addressed = addressedTo(row);
   const domain = domainOf(withKnown(addressed, recipientsOf(record)));
-  return { ...amend(change, { kiedy: row.KIEDY, marks, domain, archived: 0 }, now), addresses: addressesOf(addressed) };
+  return {
+    ...amend(change, { kiedy: row.KIEDY, marks, refs, domain, archived: 0 }, now),
+    addresses: addressesOf(addressed),
+  };
 }
 
 function sendAnew(change: Change, row: SendRow, detail: string, { config, now }: Circumstances): Change {
-  return resend(change, newMessageId(row.ID_SEND, accountOf(row, config), config), now, { ...BY_SQL, detail });
+  return sendAgain(change, newMessageId(row.ID_SEND, accountOf(row, config), config), now, { ...BY_SQL, detail });
 }
 
 /** Takes the record to the state that the row now shows. */
@@ -124,7 +138,7 @@ function checkWaiting(change: Change, row: SendRow, { config, knownAccounts, now
 }
 
 export const reconcile = (known: MessageRecord | undefined, row: SendRow, circumstances: Circumstances): Change =>
-  checkWaiting(followRow(known, row, circumstances), row, circumstances);
+  withAddressed(checkWaiting(followRow(known, row, circumstances), row, circumstances), row);
 
 export function rowDeleted(record: MessageRecord, now: number): Change {
   const isOver = record.state === 'Y' || record.state === 'X';

@@ -3,7 +3,7 @@
 import { randomUUID } from 'node:crypto';
 import { accountCode, domainOf } from '../../config/accounts.js';
 import type { Config } from '../../config/config.js';
-import type { MessageRecord } from '../../domain/message.js';
+import type { Change, MessageRecord } from '../../domain/message.js';
 import { NOT_AN_ADDRESS, type Recipient } from '../../domain/recipients.js';
 import { distinct, readAddresses } from '../../mail/addresses.js';
 import { asHtml } from '../../mail/body-text.js';
@@ -45,6 +45,10 @@ export function addressedTo(row: Pick<SendRow, 'EMAIL' | 'DW' | 'UDW'>): Recipie
       .map((address): Recipient => ({ address, status: 'refused', reply: NOT_AN_ADDRESS })),
   ];
 }
+
+/** For a change that may have an event before the message's first attempt. */
+export const withAddressed = (change: Change, row: SendRow): Change =>
+  change.events.length ? { ...change, addressed: addressedTo(row) } : change;
 
 export const addressesOf = (recipients: Recipient[]): string[] =>
   recipients.flatMap(({ address, reply }) => (reply === NOT_AN_ADDRESS ? [] : [address]));

@@ -1,11 +1,13 @@
 // Acts on what the ERP has done to rows of `_send`.
+
 import { amend, type Change, hasEffect, type MessageRecord } from '../../domain/message.js';
+import type { Recipient } from '../../domain/recipients.js';
 import { reasonOf, StoreUnavailable } from '../../errors.js';
 import { readAccounts } from '../../store/accounts.js';
 import type { Batch } from '../../store/batch.js';
 import { chunks } from '../../store/lists.js';
 import { writeMeta } from '../../store/meta.js';
-import { readRecords } from '../../store/records.js';
+import { readIndexedAddresses, readRecords } from '../../store/records.js';
 import { confirmDeleted, readSendRows, type SendRow } from '../../store/send-rows.js';
 import type { Needs } from '../core.js';
 import { applyChanges } from '../ledger/ledger.js';
@@ -60,9 +62,18 @@ async function syncDeletions({ store }: Needs<'store'>, ids: number[], now: numb
       const records = await readRecords(batch, ids);
       const gone = (await confirmDeleted(batch, ids)).flatMap((id) => records.get(id) ?? []);
       const open = gone.filter(({ state, archived }) => state !== 'R' && !archived);
+      const indexed = await readIndexedAddresses(
+        batch,
+        open.map(({ id }) => id),
+      );
+      const addressedBy = (id: number): Recipient[] =>
+        indexed.flatMap(({ sendId, address }) => (sendId === id ? { address, status: 'pending', reply: null } : []));
       await applyChanges(
         batch,
-        open.map((record) => rowDeleted(record, now)),
+        open.map((record) => ({
+          ...rowDeleted(record, now),
+          addressed: record.recipients ? undefined : addressedBy(record.id),
+        })),
       );
     });
   } catch (error) {

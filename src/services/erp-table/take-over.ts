@@ -11,6 +11,7 @@ import { readSendRows } from '../../store/send-rows.js';
 import type { Needs } from '../core.js';
 import { UNFINISHED_BY_INDEX } from './conditions.js';
 import { type Circumstances, followRow } from './reconcile.js';
+import { withAddressed } from './rows.js';
 import { circumstancesOf } from './sync.js';
 import { saveChanges } from './write-back.js';
 
@@ -23,7 +24,8 @@ async function holdRows(batch: Batch, ids: number[], circumstances: Circumstance
     throw new SetupError('Waiting rows are being changed by someone else. Stop the old sender, then take over again.');
   const changes = [...rows.values()].map((row) => {
     const change = followRow(records.get(row.ID_SEND), row, circumstances);
-    return isOnItsWay(change.record.state) ? hold(change, circumstances.now, 'It was waiting at take-over') : change;
+    const isWaiting = isOnItsWay(change.record.state);
+    return withAddressed(isWaiting ? hold(change, circumstances.now, 'It was waiting at take-over') : change, row);
   });
   await saveChanges(batch, changes.filter(hasEffect));
   return changes.filter(({ record }) => record.state === 'H').length;

@@ -1,14 +1,18 @@
 // Fills in what schema version 2 keeps about each message of version 1. Each step commits by itself and notes how far it
 // got, so the ERP is never kept waiting for long, and an interrupted upgrade goes on where it stopped.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type AccountState, newAccountState, noteStoppage, pauseReason } from '../../domain/account-state.js';
+import { causeOf } from '../../domain/cause.js';
+import { refsOf } from '../../domain/feed.js';
 import type { Delivery, MessageRecord } from '../../domain/message.js';
 import { domainOf, recipientsOf, wasServed, withKnown } from '../../domain/recipients.js';
 import { StoreUnavailable } from '../../errors.js';
 import { readAccounts, saveAccount } from '../../store/accounts.js';
 import type { Batch, Step } from '../../store/batch.js';
-import { readHistory } from '../../store/events.js';
+import { readHistory } from '../../store/history.js';
 import { companyOf, readKeysOf } from '../../store/keys.js';
+import { groupBy } from '../../store/lists.js';
 import { readMeta, writeMeta } from '../../store/meta.js';
 import { readPartKinds } from '../../store/parts.js';
 import { countRecordsAfter, readRecordsAfter } from '../../store/records.js';
@@ -50,11 +54,8 @@ async function readOwnRows(session: Session, records: MessageRecord[]): Promise<
   return new Map(rows.flatMap((row) => (row.KIEDY === kiedy.get(row.ID_SEND) ? [[row.ID_SEND, row]] : [])));
 }
 
-function groupedBySendId<Row extends { sendId: number }>(rows: Row[]): Map<number, Row[]> {
-  const groups = new Map<number, Row[]>();
-  for (const row of rows) groups.get(row.sendId)?.push(row) ?? groups.set(row.sendId, [row]);
-  return groups;
-}
+const groupedBySendId = <Row extends { sendId: number }>(rows: Row[]): Map<number, Row[]> =>
+  groupBy(rows, ({ sendId }) => sendId);
 
 async function stepsFor(session: Session, records: MessageRecord[], retryLimit: number): Promise<Step[]> {
   const ids = records.map(({ id }) => id);
@@ -76,6 +77,8 @@ async function stepsFor(session: Session, records: MessageRecord[], retryLimit: 
     return {
       id,
       marks: row ? marksOf(row) : '',
+      refs: row ? refsOf(row) : null,
+      cause: record.state === 'D' ? causeOf(record.lastError) : null,
       domain: domainOf(withKnown(addressed, known)),
       enclosures: countEnclosures(parts.get(id) ?? []),
       failures: Math.min(failures, retryLimit),
@@ -92,7 +95,7 @@ async function stepsFor(session: Session, records: MessageRecord[], retryLimit: 
       kind: 'update',
       table: 'outbox_message',
       keys: ['id'],
-      fields: ['marks', 'domain', 'enclosures', 'failures'],
+      fields: ['marks', 'refs', 'cause', 'domain', 'enclosures', 'failures'],
       rows: upgraded,
     },
     { kind: 'insert', table: 'outbox_recipient', rows: upgraded.flatMap(({ addresses }) => addresses) },

@@ -45,7 +45,7 @@ function checkDatabase({ store }: Needs<'store'>, snapshot: Snapshot | undefined
 
 function checkSender(
   core: Needs<'config'>,
-  { senders, workers, lock, secondSenderAt, failingAlerts, at }: Snapshot,
+  { senders, workers, lock, secondSenderAt, failingAlerts, feedback, at }: Snapshot,
 ): Check {
   const { config } = core;
   const secondSender = secondSenderAt !== undefined && Math.abs(at - secondSenderAt) < DAY;
@@ -60,6 +60,7 @@ function checkSender(
       ],
       config.redirectTo && ['warn', 'redirectTo is set: no message reaches its real recipients.'],
       failingAlerts && ['warn', `The alert webhook is failing, with ${plural(failingAlerts, 'alert')} waiting.`],
+      ...feedback.webhooks.map((text): Finding => ['warn', text]),
     ],
     { workers: senders, locked: Boolean(lock), secondSender, redirecting: Boolean(config.redirectTo) },
   );
@@ -97,6 +98,7 @@ function checkAccounts(core: Needs<'config'>, snapshot: Snapshot): Check {
       const relief = carriedBy ? `, and ${carriedBy} takes its mail` : '';
       return paused && !isStalled(code) && ['warn', `Account ${code} is paused${relief}: ${reason}`];
     }),
+    ...snapshot.feedback.mailboxes.map((text): Finding => ['warn', text]),
     ...accountsWithWaitingMail(depths).map(
       (code): Finding =>
         isOrphaned(code, workers) &&

@@ -1,4 +1,5 @@
 // The figures behind /health and /metrics, read once for all who ask.
+
 import { type AccountState, distrustFutureTimes } from '../../domain/account-state.js';
 import { StoreUnavailable } from '../../errors.js';
 import { readAccountStates } from '../../store/accounts.js';
@@ -13,6 +14,7 @@ import { SECOND, within } from '../../time.js';
 import type { Needs } from '../core.js';
 import { type CountedRule, countRules } from '../monitors/evaluate.js';
 import { NO_SENDER_AFTER, readSendingLock } from '../presence.js';
+import { type FeedbackTrouble, readFeedbackTrouble } from './feedback.js';
 import { readUndelivered, type Undelivered } from './stalls.js';
 
 export interface Snapshot {
@@ -25,6 +27,7 @@ export interface Snapshot {
   senders: number;
   secondSenderAt?: number;
   failingAlerts: number;
+  feedback: FeedbackTrouble;
   stallsTold?: string;
   accountStates: Map<string, AccountState>;
   undelivered: Map<string, Undelivered>;
@@ -60,6 +63,7 @@ export async function takeSnapshot(core: Needs<'config' | 'store' | 'id'>, now: 
     depths,
     rules,
     lastSuccesses,
+    feedback,
   ] = await Promise.all([
     readMeta(internal, 'stallsTold'),
     readWorkers(internal, now, NO_SENDER_AFTER),
@@ -71,9 +75,11 @@ export async function takeSnapshot(core: Needs<'config' | 'store' | 'id'>, now: 
     readDepths(internal),
     countRules(gathering, now),
     readLastSuccesses(internal),
+    readFeedbackTrouble(core.config, internal, now),
   ]);
   return {
     ...{ at: now, lock, workers, failingAlerts, stallsTold, accountStates, undelivered, depths, rules, lastSuccesses },
+    feedback,
     isWritable: workers.some(({ id }) => id === core.id),
     senders: workers.filter(({ sends }) => sends).length,
     secondSenderAt: Number(secondSenderAt) || undefined,

@@ -22,13 +22,13 @@ function keyRows({ places, ...key }: KeyUse, ids: Map<Draft, NewId>): NewKeyRow[
   }));
 }
 
-/** Returns a function that gives the answers, once the batch is committed. */
-async function decideAll(
+/** Adds what the requests ask for to a batch. `answers` may be called once that is committed. */
+export async function stage(
   core: Needs<'config' | 'store'>,
   batch: Batch,
   submissions: Submission[],
   now: number,
-): Promise<() => (Receipt | Problem)[]> {
+): Promise<{ added: Draft[]; answers(): (Receipt | Problem)[] }> {
   const hashes = submissions
     .flatMap(({ claim, items }) => [claim, ...items.map((item) => item.claim)])
     .flatMap((claim) => claim?.keyHash ?? []);
@@ -46,10 +46,11 @@ async function decideAll(
   );
   const resolve = (place: Place): Placed =>
     'draft' in place ? { id: (ids.get(place.draft) as NewId).value, repeated: place.repeated } : place;
-  return () =>
+  const answers = () =>
     plans.map((planned) =>
       planned instanceof Problem ? planned : { placed: planned.places.map(resolve), repeated: planned.repeated },
     );
+  return { added: drafts, answers };
 }
 
 /** A message with many files takes the room of several, so that what shares a commit still fits one request. */
@@ -94,13 +95,9 @@ export class SharedCommit {
     const now = Date.now();
     const submissions = group.map(({ submission }) => submission);
     try {
-      const answers = (await this.core.store.change((batch) => decideAll(this.core, batch, submissions, now)))();
-      wakeFor(
-        this.core,
-        submissions.flatMap(({ items }) => items.flatMap((item) => item.draft ?? [])),
-        now,
-      );
-      for (const [index, answer] of answers.entries()) {
+      const { added, answers } = await this.core.store.change((batch) => stage(this.core, batch, submissions, now));
+      wakeFor(this.core, added, now);
+      for (const [index, answer] of answers().entries()) {
         if (answer instanceof Problem) group[index]?.reject(answer);
         else group[index]?.resolve(answer);
       }

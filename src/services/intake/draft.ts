@@ -13,6 +13,7 @@ import { isAscii, oneLine, quote } from '../../text.js';
 import { parseTime } from '../../time.js';
 import type { Needs } from '../core.js';
 import type { Draft } from '../erp-table/insert.js';
+import { addressedTo } from '../erp-table/rows.js';
 import { attachmentPart, type NewFile, storedFile } from '../ledger/content.js';
 import { allowAccount, allowSendAs, firmaFor } from '../permissions.js';
 import type { Compiled, Rendered } from '../templates/compile.js';
@@ -27,6 +28,7 @@ import {
 } from './fields.js';
 import { decodeAttachment, type NewAttachment } from './files.js';
 import { checkLimits } from './limits.js';
+import { onlyRecipient, readList, UNSUBSCRIBE_URL } from './lists.js';
 import type { NewMessage } from './message.js';
 
 export function findAccount({ accounts, defaultAccount }: Config, typed: string | undefined): Account {
@@ -87,7 +89,9 @@ export class Drafter {
     const refnoTemplate = readReference('refnoTemplate', message.refnoTemplate);
     const hasBody = Boolean(message.html || message.text);
     if (hasBody && message.data && !refnoTemplate) throw invalid('data', 'is used only to render a refnoTemplate');
-    const rendered = hasBody ? undefined : await this.render(refnoTemplate, message);
+    const list = readList(message.list);
+    if (list && !problem) onlyRecipient(config, addressedTo(addresses));
+    const rendered = hasBody ? undefined : await this.render(refnoTemplate, message, list);
     const { subject = '', html, text } = rendered ?? message;
     if (isRtf(html || text || '')) throw invalid(html ? 'html' : 'text', IS_RTF);
 
@@ -131,20 +135,26 @@ export class Drafter {
       format: html ? 'html' : 'text',
       origin: this.key.name,
       exempt: 0,
+      list,
+      resendOf: null,
     } as const;
     const draft = { row, values, alternative, headers, files, textSize, rejection: problem?.message };
     checkLimits(draft, account);
     return draft;
   }
 
-  private async render(refnoTemplate: bigint, { subject, data = {} }: NewMessage): Promise<Rendered> {
+  private async render(
+    refnoTemplate: bigint,
+    { subject, data = {} }: NewMessage,
+    list: string | null,
+  ): Promise<Rendered> {
     if (!refnoTemplate) throw invalid('html', 'a message needs html, text or a refnoTemplate');
     const { core } = this;
     const template = await cached(this.templates, refnoTemplate, () =>
       compileStored(core, core.store.internal, refnoTemplate),
     );
     if (!template) throw invalid('refnoTemplate', `there is no template ${refnoTemplate}, and the message has no body`);
-    const rendered = template.render(data, this.now);
+    const rendered = template.render(list ? { ...data, unsubscribeUrl: UNSUBSCRIBE_URL.placeholder } : data, this.now);
     if (!rendered.html?.trim() && !rendered.text?.trim())
       throw invalid('refnoTemplate', 'the template gave an empty body');
     return { ...rendered, subject: subject ?? rendered.subject };

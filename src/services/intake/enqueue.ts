@@ -9,7 +9,7 @@ import { MEGABYTE } from '../ledger/content.js';
 import type { Caller } from '../permissions.js';
 import { type Receipt, SharedCommit } from './commit.js';
 import { Drafter } from './draft.js';
-import { type IdempotencyClaim, IdempotencyClaims } from './idempotency.js';
+import { type IdempotencyClaim, IdempotencyClaims, oneKey } from './idempotency.js';
 import { type NewMessage, overDefaults } from './message.js';
 import { type Item, type Refusal, refusal, type Submission } from './plan.js';
 
@@ -57,10 +57,7 @@ export class Intake {
     headerKey: string | undefined,
     now: number,
   ): Promise<{ id: number; state: State; repeated: boolean }> {
-    if (headerKey && message.idempotencyKey && headerKey !== message.idempotencyKey) {
-      throw invalid('idempotencyKey', 'differs from the header Idempotency-Key');
-    }
-    const keyed = headerKey ? { ...message, idempotencyKey: headerKey } : message;
+    const keyed = headerKey ? { ...message, idempotencyKey: oneKey(headerKey, message.idempotencyKey) } : message;
     const { results, repeated } = await this.take(caller, [keyed], { partial: true }, now);
     const { error, id = 0, state = 'N' } = results[0] as Result;
     if (error) throw new Problem(error.status, error.detail);

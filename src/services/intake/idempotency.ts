@@ -1,4 +1,4 @@
-import { Problem } from '../../errors.js';
+import { invalid, Problem } from '../../errors.js';
 import { companyOf } from '../../store/keys.js';
 import type { KeyRow } from '../../store/tables.js';
 import { sha256 } from '../../text.js';
@@ -37,6 +37,11 @@ export class IdempotencyClaims {
     }
     return digest;
   }
+}
+
+export function oneKey(header: string | undefined, field: string | undefined): string | undefined {
+  if (header && field && header !== field) throw invalid('idempotencyKey', 'differs from the header Idempotency-Key');
+  return header || field;
 }
 
 export const keyReused = (): Problem => new Problem(409, 'idempotencyKey: this key was already used for another body');

@@ -21,6 +21,7 @@ export interface NewMessage {
   refnoGroup?: Reference;
   refnoTemplate?: Reference;
   data?: Record<string, unknown>;
+  list?: string;
   account?: string;
   sendAsUser?: boolean;
   login?: string;

@@ -1,9 +1,11 @@
 // The one place that writes messages. Each change goes into a batch together with its history, and is written only if
 // the record is still as it was read.
+
 import type { Change, MessageRecord } from '../../domain/message.js';
 import type { Batch, Insert, Update, WriteBack } from '../../store/batch.js';
 import { RECORD_FIELDS } from '../../store/columns.js';
 import { deleteMessages, readIndexedAddresses } from '../../store/records.js';
+import { feedEntriesOf } from './feed.js';
 
 type Field = keyof MessageRecord;
 
@@ -18,7 +20,17 @@ const LEASE_FIELDS: Field[] = [
   'failureNumber',
   'dueAt',
 ];
-const FIXED_FIELDS: Field[] = ['id', 'createdAt', 'sendAt', 'priority', 'origin', 'format', 'exempt'];
+const FIXED_FIELDS: Field[] = [
+  'id',
+  'createdAt',
+  'sendAt',
+  'priority',
+  'origin',
+  'format',
+  'exempt',
+  'list',
+  'resendOf',
+];
 const ALL_FIELDS = RECORD_FIELDS.filter((field) => !FIXED_FIELDS.includes(field));
 const OTHER_FIELDS = ALL_FIELDS.filter((field) => !LEASE_FIELDS.includes(field));
 
@@ -86,5 +98,6 @@ export async function applyChanges(batch: Batch, changes: Change[], writeBacks: 
   ];
   batch.add({ kind: 'records', writes: writes.filter(({ rows }) => rows.length), writeBacks });
   await indexAddresses(batch, changes);
-  batch.add({ kind: 'events', events: changes.flatMap((change) => change.events) });
+  batch.add({ kind: 'insert', table: 'outbox_event', rows: changes.flatMap((change) => change.events) });
+  batch.add({ kind: 'feed', entries: changes.flatMap(feedEntriesOf) });
 }

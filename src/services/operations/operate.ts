@@ -7,14 +7,14 @@ import { chunks } from '../../store/lists.js';
 import { countMatching, type Filter, findMessages } from '../../store/search.js';
 import { correctSendRows } from '../../store/send-rows.js';
 import type { Needs } from '../core.js';
-import { correctAddress } from '../erp-table/insert.js';
-import { newMessageId } from '../erp-table/rows.js';
+import { type AddressCorrection, correctAddresses } from '../erp-table/insert.js';
+import { newMessageId, withAddressed } from '../erp-table/rows.js';
 import { circumstancesOf, readCurrent } from '../erp-table/sync.js';
 import { saveChanges } from '../erp-table/write-back.js';
-import { checkAsStored, findAccount } from '../intake/draft.js';
-import { readAddressField } from '../intake/fields.js';
+import { findAccount } from '../intake/draft.js';
 import { allowAccount, type Caller, type Reach } from '../permissions.js';
 import { findMessage, STATUSES } from '../queries/views.js';
+import { checkRecipients, describeCorrection, type Readdressing, readCorrection } from './correction.js';
 
 const ROWS_A_SEARCH = 500;
 
@@ -27,15 +27,14 @@ const APPLIES_TO = {
 
 export type Action = keyof typeof APPLIES_TO;
 
-export interface Correction {
-  to?: string | string[];
+export interface Correction extends Readdressing {
   account?: string;
 }
 
 interface Order {
   action: Action;
   caller: Caller;
-  EMAIL?: string;
+  addresses: AddressCorrection;
   KONTO_MAIL?: string;
 }
 
@@ -47,29 +46,28 @@ function applies(action: Action, { state, refusedAt, ach, diverted }: MessageRec
 }
 
 async function orderOf(
-  { config, store }: Needs<'config' | 'store'>,
+  core: Needs<'config' | 'store'>,
   action: Action,
   caller: Caller,
-  { to, account }: Correction,
+  { account, ...given }: Correction,
 ): Promise<Order> {
-  const EMAIL = readAddressField('to', 'EMAIL', to) ?? undefined;
-  if (EMAIL) checkAsStored('to', 'EMAIL', EMAIL, await store.asStored(EMAIL));
-  const KONTO_MAIL = account?.trim() ? findAccount(config, account).code : undefined;
+  const addresses = await readCorrection(core, given);
+  const KONTO_MAIL = account?.trim() ? findAccount(core.config, account).code : undefined;
   if (KONTO_MAIL) allowAccount(caller, KONTO_MAIL);
-  return { action, caller, EMAIL, KONTO_MAIL };
+  return { action, caller, addresses, KONTO_MAIL };
 }
 
 function carryOut(
   { config }: Needs<'config'>,
   change: Change,
-  { action, caller, EMAIL, KONTO_MAIL }: Order,
+  { action, caller, addresses, KONTO_MAIL }: Order,
   now: number,
 ): Change {
   const actor = caller.name;
   if (action === 'cancel') return cancel(change, now, { actor });
   if (action === 'acknowledge') return change.record.acknowledged ? change : acknowledge(change, now, actor);
   const detail =
-    [EMAIL && `to ${EMAIL}`, KONTO_MAIL && `from account ${KONTO_MAIL}`].filter(Boolean).join(', ') || null;
+    [describeCorrection(addresses), KONTO_MAIL && `from account ${KONTO_MAIL}`].filter(Boolean).join(', ') || null;
   const { id, diverted, account: oldAccount } = change.record;
   const account = KONTO_MAIL ?? oldAccount;
   // A captured message may have the Message-ID of a first run's account, and a redirected one has been seen under its own.
@@ -88,13 +86,15 @@ async function apply(
   now: number,
 ): Promise<MessageRecord[]> {
   const circumstances = await circumstancesOf(core, now);
-  const { EMAIL, KONTO_MAIL } = order;
+  const { addresses, KONTO_MAIL } = order;
+  const isCorrected = Object.keys(addresses).length > 0;
   const records = await core.store.change(async (batch) => {
     const admitted = (await readCurrent(batch, ids, circumstances)).filter(({ change }) => admit(change.record));
     const changes: Change[] = [];
     for (const { row, change } of admitted) {
-      const done = { row, change: carryOut(core, change, order, now) };
-      changes.push(EMAIL ? await correctAddress(core, batch, done, EMAIL, now) : done.change);
+      const done = { row, change: withAddressed(carryOut(core, change, order, now), row) };
+      if (isCorrected) checkRecipients(core.config, { ...row, ...addresses }, change.record.list);
+      changes.push(isCorrected ? await correctAddresses(core, batch, done, addresses, now) : done.change);
     }
     if (KONTO_MAIL)
       correctSendRows(

@@ -1,7 +1,8 @@
 import { carrierOf } from '../../domain/fallback.js';
 import { isOnItsWay } from '../../domain/message.js';
 import { readAccountStates } from '../../store/accounts.js';
-import type { Group } from '../../store/search.js';
+import type { Group } from '../../store/status-counts.js';
+
 import type { Needs } from '../core.js';
 import { countSenders, readSendingLock } from '../presence.js';
 
@@ -78,7 +79,7 @@ export interface Situation {
   isStopped(account: string | null): boolean;
 }
 
-export type Facts = Omit<Group, 'total' | 'lastSentAt'>;
+export type Facts = Omit<Group, 'total' | 'lastSentAt' | 'replaced'> & Partial<Pick<Group, 'total' | 'replaced'>>;
 
 function codeOf({ state, account, partial, bounced, diverted, scheduled }: Facts, situation: Situation): DiagnosisCode {
   if (state === 'Y') return bounced ? 'bounced' : partial ? 'partly_refused' : (diverted ?? 'sent');
@@ -92,13 +93,47 @@ function codeOf({ state, account, partial, bounced, diverted, scheduled }: Facts
   return state === 'F' ? 'retrying' : 'waiting';
 }
 
-/** The worst of several, leaving acknowledged ones aside if there are others. */
+/** What is counted under each code, in the summary of several messages. */
+const COUNTED: Record<Exclude<DiagnosisCode, 'not_found'> | 'replaced', string> = {
+  no_sender: 'waiting while nothing is sending',
+  account_paused: 'waiting for a paused account',
+  dead: 'could not be sent',
+  held: 'held',
+  bounced: 'came back',
+  partly_refused: 'sent to only some recipients',
+  retrying: 'to be tried again',
+  waiting: 'waiting',
+  sending: 'being sent',
+  scheduled: 'scheduled for later',
+  redirected: 'sent to the redirectTo address',
+  captured: 'written to files and not sent',
+  sent: 'sent',
+  cancelled: 'cancelled',
+  replaced: 'replaced by later mail',
+};
+
+function inCounts(messages: Facts[], situation: Situation): string {
+  const sum = (some: Facts[]): number => some.reduce((count, { total = 1 }) => count + total, 0);
+  const counts = Object.entries(COUNTED).flatMap(([code, words]) => {
+    const count = sum(
+      messages.filter((message) => (message.replaced ? 'replaced' : codeOf(message, situation)) === code),
+    );
+    return count ? `${count} ${words}` : [];
+  });
+  return `${sum(messages)} messages: ${counts.join(', ')}.`;
+}
+
+const PARTLY_CANCELLED = 'The message was cancelled after some recipients had got it. The list of recipients says who.';
+
+/** The worst of several, leaving those that someone has dealt with aside if there are others. */
 export function diagnose(messages: Facts[], situation: Situation): Diagnosis {
-  const unacknowledged = messages.filter((message) => !message.acknowledged);
-  const codes = (unacknowledged.length ? unacknowledged : messages).map((message) => codeOf(message, situation));
+  const open = messages.filter(({ acknowledged, replaced }) => !acknowledged && !replaced);
+  const codes = (open.length ? open : messages).map((message) => codeOf(message, situation));
   const code = DIAGNOSIS_CODES.find((candidate) => codes.includes(candidate)) ?? 'not_found';
   const [summary, nextStep] = DIAGNOSES[code];
-  return { code, summary, nextStep };
+  const [first, second] = messages;
+  if (second || (first?.total ?? 1) > 1) return { code, summary: inCounts(messages, situation), nextStep };
+  return { code, summary: first?.state === 'X' && first.partial ? PARTLY_CANCELLED : summary, nextStep };
 }
 
 export type SituationFor = (messages: Facts[]) => Promise<Situation>;

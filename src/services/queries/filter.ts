@@ -1,6 +1,7 @@
 import { accountCode } from '../../config/accounts.js';
 import { oneAddress } from '../../config/values.js';
 import type { State } from '../../domain/message.js';
+import { STATES } from '../../domain/message.js';
 import { invalid } from '../../errors.js';
 import type { Filter } from '../../store/search.js';
 import { DAY, parseTime, toDatabaseTime } from '../../time.js';
@@ -12,7 +13,9 @@ export interface FilterInput {
   refno?: string | number;
   refnoGroup?: string | number;
   refnoTemplate?: string | number;
-  state?: State;
+  /** One, or several separated by commas. */
+  state?: string;
+  undelivered?: boolean;
   prx?: string;
   firma?: string;
   login?: string;
@@ -28,6 +31,21 @@ export interface FilterInput {
 // The range of SQL Server's datetime, less a margin for any zone.
 const EARLIEST = Date.UTC(1753, 0, 2);
 const LATEST = Date.UTC(9999, 11, 30);
+
+function readStates(typed: string): State[] {
+  return [
+    ...new Set(
+      typed
+        .toUpperCase()
+        .split(/[\s,]+/)
+        .filter(Boolean),
+    ),
+  ].map((code) => {
+    const state = STATES.find((known) => known === code);
+    if (!state) throw invalid('state', `must be one of ${STATES.join(', ')}, or several separated by commas`);
+    return state;
+  });
+}
 
 /** The filter that a caller asked for, narrowed to what its key may see. */
 export async function readFilter(
@@ -52,7 +70,8 @@ export async function readFilter(
     refno: reference('refno'),
     refnoGroup: reference('refnoGroup'),
     refnoTemplate: reference('refnoTemplate'),
-    states: input.state && [input.state],
+    states: input.state ? readStates(input.state) : undefined,
+    undelivered: input.undelivered,
     prx: input.prx?.trim(),
     login: input.login?.trim(),
     firma: input.firma ? [input.firma.trim()] : undefined,
@@ -64,5 +83,7 @@ export async function readFilter(
     since: await time('since'),
     until: await time('until'),
   };
+  if (filter.since && filter.until && filter.since > filter.until)
+    throw invalid('since', 'is later than until, so nothing can match');
   return confine(filter, reach);
 }

@@ -1,6 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { STATES, type State } from '../../domain/message.js';
-import { countMessages, type Filter, type Group } from '../../store/search.js';
+import { groupBy, readInLists } from '../../store/lists.js';
+import type { Filter } from '../../store/search.js';
+import { countMessages, type Group } from '../../store/status-counts.js';
 import { sha256 } from '../../text.js';
 import { isoOrNull, SECOND } from '../../time.js';
 import type { Needs } from '../core.js';
@@ -24,13 +26,14 @@ function summarise(groups: Group[], diagnosis: Diagnosis): Status {
   const counts = Object.fromEntries(STATES.map((state) => [state, 0])) as Status['counts'];
   for (const { state, total } of groups) counts[state] += total;
   const total = groups.reduce((sum, group) => sum + group.total, 0);
-  const sent = groups.filter(({ state }) => state === 'Y');
-  const times = sent.flatMap((group) => group.lastSentAt ?? []);
+  const times = groups.flatMap(({ state, lastSentAt }) => (state === 'Y' ? (lastSentAt ?? []) : []));
+  const counting = groups.filter(({ state, replaced }) => state !== 'X' && !replaced);
+  const isAnySent = counting.length > 0 || groups.some(({ replaced }) => replaced === 'followed');
   return {
     total,
     counts,
-    done: total > 0 && counts.N + counts.R + counts.F + counts.H === 0,
-    allSent: counts.Y > 0 && counts.Y + counts.X === total && !sent.some((group) => group.partial || group.bounced),
+    done: total > 0 && counting.every(({ state }) => state === 'Y' || state === 'D'),
+    allSent: isAnySent && counting.every(({ state, partial, bounced }) => state === 'Y' && !partial && !bounced),
     lastSentAt: isoOrNull(times.length ? Math.max(...times) : null),
     diagnosis,
   };
@@ -45,6 +48,24 @@ async function readStatus(
   const groups = await countMessages(store.reader, filter, now);
   const status = summarise(groups, diagnose(groups, await situationFor(groups)));
   return { status, etag: `"${sha256(JSON.stringify(status)).slice(0, 24)}"` };
+}
+
+/** The status of each of many references, in their order. */
+export async function readStatuses(
+  core: Needs<'config' | 'store'>,
+  refnos: bigint[],
+  filter: Filter,
+  now: number,
+): Promise<(Status & { refno: string })[]> {
+  const groups = await readInLists([...new Set(refnos)], (list) =>
+    countMessages(core.store.reader, { ...filter, refnos: list }, now),
+  );
+  const situation = await situationReader(core, now)(groups);
+  const byRefno = groupBy(groups, ({ refno }) => refno);
+  return refnos.map(String).map((refno) => {
+    const own = byRefno.get(refno) ?? [];
+    return { refno, ...summarise(own, diagnose(own, situation)) };
+  });
 }
 
 const LOOK_EVERY = { atMost: 100, atLeast: 2 * SECOND };

@@ -1,4 +1,5 @@
 // Messages as the API shows them.
+
 import type { Zone } from 'luxon';
 import { stateOf } from '../../domain/ach.js';
 import {
@@ -9,10 +10,11 @@ import {
   PRIORITIES,
   type State,
 } from '../../domain/message.js';
-import { type Recipient, recipientsOf, withKnown } from '../../domain/recipients.js';
+import { assumedSent, type Recipient, recipientsOf, withKnown } from '../../domain/recipients.js';
 import { Problem } from '../../errors.js';
-import { readHistory } from '../../store/events.js';
+import { readHistory } from '../../store/history.js';
 import { readParts } from '../../store/parts.js';
+import { readResends } from '../../store/records.js';
 import { type Filter, type Found, findMessages } from '../../store/search.js';
 import type { Body } from '../../store/send-rows.js';
 import { fromDatabaseTime, iso, isoOrNull } from '../../time.js';
@@ -96,6 +98,9 @@ function summarise(core: Needs<'config'>, found: Found, zone: Zone, situation: S
     partial: Boolean(facts.partial),
     possibleDuplicate: Boolean(record?.possibleDuplicate),
     acknowledged: Boolean(facts.acknowledged),
+    list: record?.list ?? null,
+    resendOf: record?.resendOf ?? null,
+    erased: Boolean(record?.erasedAt),
     archived,
     diagnosis: diagnose([facts], situation),
   };
@@ -103,12 +108,19 @@ function summarise(core: Needs<'config'>, found: Found, zone: Zone, situation: S
 
 export type MessageSummary = ReturnType<typeof summarise>;
 
+function recipientsShown({ row, record, state }: Found): Recipient[] {
+  const known = recipientsOf(record);
+  if (state !== 'Y') return withKnown(addressedTo(row), known);
+  return (known.length ? known : addressedTo(row)).map(assumedSent);
+}
+
+/** One page of a search. A message's recipients are worked out only if they are asked for. */
 export async function listMessages(
   core: Needs<'config' | 'store'>,
   filter: Filter,
   page: { before?: number; limit: number },
   now: number,
-): Promise<{ items: MessageSummary[]; next?: number }> {
+): Promise<{ items: { summary: MessageSummary; recipients(): Recipient[] }[]; next?: number }> {
   const { store, config } = core;
   const result = await findMessages(store.reader, filter, { ...page, body: 'start' });
   const found = result.found.map(withOwnRecord);
@@ -119,7 +131,11 @@ export async function listMessages(
   const zone = await store.zone(config.timezone);
   const situation = await situationReader(core, now)(found.map((one) => factsOf(core, one, now)));
   const exact = found.map((one) => ({ ...one, row: withExactText(one.row, parts.get(one.row.ID_SEND) ?? []).row }));
-  return { items: exact.map((one) => summarise(core, one, zone, situation, now)), next: result.next };
+  const items = exact.map((one) => ({
+    summary: summarise(core, one, zone, situation, now),
+    recipients: () => recipientsShown(one),
+  }));
+  return { items, next: result.next };
 }
 
 /** A message that the caller may not see is not found, like one that does not exist. */
@@ -146,15 +162,12 @@ function showEvent({ happenedAt, event, account, actor, detail, data }: MessageE
 export async function showMessage(core: Needs<'config' | 'store'>, id: number, reach: Reach, now: number) {
   const { store, config } = core;
   const found = await findMessage(core, id, reach, 'whole');
-  const { record, state } = found;
+  const { record } = found;
   const { row, content } = await readContent(store.reader, ifConfirmed(record), found.row);
   const { html, text } = content.kind === 'composed' ? content : { html: null, text: row.MAIL_CONTENT };
   const files = content.kind === 'raw' ? [] : content.attachments;
   const situation = await situationReader(core, now)([factsOf(core, found, now)]);
-  const known = recipientsOf(record);
-  // A row that someone else sent has no recipients on record.
-  const assumed = (recipient: Recipient): Recipient =>
-    state === 'Y' && recipient.status === 'pending' ? { ...recipient, status: 'sent' } : recipient;
+
   return {
     ...summarise(core, { ...found, row }, await store.zone(config.timezone), situation, now),
     html: html || null,
@@ -167,7 +180,8 @@ export async function showMessage(core: Needs<'config' | 'store'>, id: number, r
       size: bytes ?? 0,
       sha256: blobHash ?? '',
     })),
-    recipients: state === 'Y' && known.length ? known : withKnown(addressedTo(row), known).map(assumed),
+    recipients: recipientsShown({ ...found, row }),
+    resentAs: record ? await readResends(store.reader, record) : [],
     history: (record ? await readHistory(store.reader, [id]) : []).map(showEvent),
   };
 }

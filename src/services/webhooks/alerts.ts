@@ -1,4 +1,5 @@
 // Posts alerts to the webhook: the signal that does not depend on mail.
+
 import {
   deleteAlert,
   insertAlert,
@@ -13,7 +14,7 @@ import { setHandedOver } from '../../store/results.js';
 import type { Session } from '../../store/store.js';
 import { CLOCK_SKEW, iso, MINUTE, SECOND } from '../../time.js';
 import type { Needs } from '../core.js';
-import { CALL_TIMEOUT, type CallFailure, call } from './call.js';
+import { CALL_TIMEOUT, type CallFailure, postJson } from './call.js';
 import { type Alert, formatAlert } from './formats.js';
 
 /** How long one process has to post an alert before another may. */
@@ -32,7 +33,7 @@ export function queueAlert({ config }: Needs<'config'>, batch: Batch, alert: Ale
 
 /** Posts once, without the queue. */
 export const postNow = ({ config: { alerts } }: Needs<'config'>, alert: Alert): Promise<CallFailure | undefined> =>
-  call(alerts.webhook ?? '', formatAlert(alert, alerts.format));
+  postJson(alerts.webhook ?? '', formatAlert(alert, alerts.format));
 
 /** Retry-After speaks for the receiver, and so holds back every alert. */
 export async function isAskedToWait(session: Session, now: number): Promise<boolean> {

@@ -2,7 +2,7 @@
 import { type AccountState, pauseReason } from '../../domain/account-state.js';
 import { newsOf, noteTold } from '../../domain/news.js';
 import type { Batch } from '../../store/batch.js';
-import { countDeaths, readFeedEnd } from '../../store/events.js';
+import { countDeaths, readFeedEnd } from '../../store/feed.js';
 import { readMeta, writeMeta } from '../../store/meta.js';
 import type { Session } from '../../store/store.js';
 import { plural, withoutAddresses } from '../../text.js';
@@ -33,13 +33,6 @@ export function announceNews(
         }
       : { event: 'account_recovered', account, text: `account ${account} is sending again.` };
   queueAlert(core, batch, alert, now);
-}
-
-/** The position in the feed up to which every reader has had its events. */
-export async function readDeliveredPosition({ config, store }: Needs<'config' | 'store'>): Promise<number> {
-  return config.alerts.webhook
-    ? Number((await readMeta(store.internal, 'deathsToldUpTo')) ?? 0)
-    : readFeedEnd(store.internal);
 }
 
 export async function announceDeadLetters(

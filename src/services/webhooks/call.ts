@@ -1,5 +1,5 @@
 import { reasonOf } from '../../errors.js';
-import { fetchOutside } from '../../outbound-http.js';
+import { fetchOutside, requestOutside } from '../../outbound-http.js';
 import { HOUR, SECOND } from '../../time.js';
 
 export const CALL_TIMEOUT = 10 * SECOND;
@@ -14,24 +14,47 @@ export interface CallFailure {
 }
 
 /** The header holds seconds or a date. */
-function waitIn(header: string | null): number {
+function waitIn(header: string | undefined): number {
   const wait = Number(header ?? 0) * SECOND || Date.parse(header ?? '') - Date.now() || 0;
   return Math.min(Math.max(Math.ceil(wait), 0), LONGEST_WAIT);
 }
 
-/** Posts the body, or without one fetches the URL. */
-export async function call(url: string, body?: string): Promise<CallFailure | undefined> {
+async function failureOf(
+  url: string,
+  ask: (signal: AbortSignal) => Promise<{ status: number; retryAfter?: string }>,
+): Promise<CallFailure | undefined> {
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(new Error(`No answer within ${CALL_TIMEOUT / SECOND} s`)), CALL_TIMEOUT);
   try {
-    // A redirect would turn a POST into a GET, and the alert into nothing.
-    const post = { method: 'POST', body, headers: { 'content-type': 'application/json' }, redirect: 'error' } as const;
-    const response = await fetchOutside(url, { ...(body && post), signal: AbortSignal.timeout(CALL_TIMEOUT) });
-    await response.body?.cancel();
-    return response.ok
-      ? undefined
-      : { reason: `HTTP ${response.status}`, retryAfter: waitIn(response.headers.get('retry-after')) };
+    const { status, retryAfter } = await ask(late.signal);
+    return status >= 200 && status < 300 ? undefined : { reason: `HTTP ${status}`, retryAfter: waitIn(retryAfter) };
   } catch (error) {
     return { reason: reasonOf(error).replaceAll(url, '[url]'), retryAfter: 0 };
+  } finally {
+    clearTimeout(timer);
   }
+}
+
+/** A redirect is a failure: following it would turn the POST into a GET, and the body into nothing. */
+export function postJson(
+  url: string,
+  body: string,
+  more: Record<string, string> = {},
+): Promise<CallFailure | undefined> {
+  return failureOf(url, async (signal) => {
+    const headers = { 'content-type': 'application/json', 'user-agent': 'erp-outbox', ...more };
+    const response = await requestOutside(url, { method: 'POST', body, headers, signal });
+    await response.body.dump();
+    return { status: response.statusCode, retryAfter: response.headers['retry-after']?.toString() };
+  });
+}
+
+export function ping(url: string): Promise<CallFailure | undefined> {
+  return failureOf(url, async (signal) => {
+    const response = await fetchOutside(url, { signal });
+    await response.body?.cancel();
+    return response;
+  });
 }
 
 /** Why nothing answers at the URL, if so. Asks for the site's root, so that no alert shows and no heartbeat counts. */

@@ -228,16 +228,16 @@ const writeBack = (
 update m set owed = 0, ach = v.ach from ${joinedToRows(v)} join dbo.outbox_message as m on m.id = v.id
 where ${isSameRowWith('v.ach')} and s.[REPEAT] = v.attempts;`;
 
-const EVENT_FIELDS = Object.keys(BULK_TABLES.outbox_event);
+const FEED_FIELDS = Object.keys(BULK_TABLES.outbox_feed);
 
 /** The counter's row stays locked until the commit, so positions commit in their own order. */
-const appendEvents = (
+const appendToFeed = (
   v: string,
   count: string,
 ): string => `update dbo.outbox_counter set value = value + ${count} where name = 'feed';
 set @number = (select value from dbo.outbox_counter where name = 'feed');
-insert into dbo.outbox_event (feedPosition, ${columnList(EVENT_FIELDS)})
-select @number - ${count} + v.ordinal + 1, ${EVENT_FIELDS.map(fromVOrNew)} from ${v};`;
+insert into dbo.outbox_feed (feedPosition, ${columnList(FEED_FIELDS)})
+select @number - ${count} + v.ordinal + 1, ${FEED_FIELDS.map(fromVOrNew)} from ${v};`;
 
 const isOfOneAccount = ({ table, rows }: Insert | Update): boolean => table === 'outbox_account' && rows.length === 1;
 
@@ -286,7 +286,7 @@ if @number < 0 ${LOCK_TIMEOUT}`),
             `if (select count(*) from ${joinedToRows(v)} where ${isSameRowWith('v.seen')}) <> ${count} ${CONFLICT}`,
         ),
       ];
-    case 'events':
-      return [overRowsOfMessages(BULK_TABLES.outbox_event, step.events, appendEvents)];
+    case 'feed':
+      return [overRowsOfMessages(BULK_TABLES.outbox_feed, step.entries, appendToFeed)];
   }
 }

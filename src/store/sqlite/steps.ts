@@ -1,9 +1,10 @@
 // SQLite is in the process, so a prepared statement in a loop is its fastest way to write many rows.
+
 import type { MessageRecord } from '../../domain/message.js';
 import {
   Conflict,
   type Insert,
-  type NewEvent,
+  type NewFeedEntry,
   NewId,
   type NewMessageRows,
   type Step,
@@ -32,7 +33,7 @@ const INSERTS = Object.fromEntries(
 const SEND_FIELDS = namesOf(SEND_COLUMNS);
 const INSERT_SEND = `insert into _send (ACH, REPEAT, KIEDY, ${SEND_FIELDS}) values ('0', ?, ?, ${placeholders(SEND_FIELDS)})`;
 const WRITE_BACK = `update _send set ACH = ?, REPEAT = ? where ID_SEND = ? and upper(coalesce(ACH, '')) = ? and coalesce(${timeTextOf('KIEDY')}, '') = ?`;
-const INSERT_EVENT = insertInto('outbox_event', ['feedPosition', ...INSERTS.outbox_event.fields]);
+const INSERT_ENTRY = insertInto('outbox_feed', ['feedPosition', ...INSERTS.outbox_feed.fields]);
 
 function insert(connection: SqliteConnection, { table, rows }: Omit<Insert, 'kind'>): void {
   const { fields, text } = INSERTS[table];
@@ -85,14 +86,14 @@ function writeRecords(connection: SqliteConnection, writes: (Insert | Update)[],
   }
 }
 
-function appendEvents(connection: SqliteConnection, events: NewEvent[]): void {
+function appendToFeed(connection: SqliteConnection, entries: NewFeedEntry[]): void {
   const end = connection
     .prepare(`update outbox_counter set value = value + ? where name = 'feed' returning value`)
     .pluck()
-    .get(events.length) as number;
-  const statement = connection.prepare(INSERT_EVENT);
-  for (const [place, event] of events.entries())
-    statement.run(end - events.length + place + 1, ...valuesOf(event, INSERTS.outbox_event.fields));
+    .get(entries.length) as number;
+  const statement = connection.prepare(INSERT_ENTRY);
+  for (const [place, entry] of entries.entries())
+    statement.run(end - entries.length + place + 1, ...valuesOf(entry, INSERTS.outbox_feed.fields));
 }
 
 export function runStep(connection: SqliteConnection, step: Step): void {
@@ -115,8 +116,8 @@ export function runStep(connection: SqliteConnection, step: Step): void {
     case 'records':
       writeRecords(connection, step.writes, step.writeBacks);
       break;
-    case 'events':
-      appendEvents(connection, step.events);
+    case 'feed':
+      appendToFeed(connection, step.entries);
       break;
     // The batch's reads ran inside this transaction, so what they saw still holds.
     case 'check':
