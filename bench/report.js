@@ -2,8 +2,8 @@
 // A goal, `{ atLeast }` or `{ atMost }`, bounds the ratio where there is one, and otherwise the value.
 import { execFileSync } from 'node:child_process';
 import { availableParallelism, cpus, release, totalmem, type } from 'node:os';
-import { CONTENDERS, isProduct } from './contenders/index.js';
 import { postfixDefault } from '../test/support/postfix.js';
+import { CONTENDERS, isProduct } from './contenders/index.js';
 import { BATCH, CLIENTS, CONNECTIONS } from './support/load.js';
 
 const number = (value) =>

@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { whyNoPostfix } from '../test/support/postfix.js';
 import { ROOT } from '../test/support/process.js';
 import { findProgram } from '../test/support/programs.js';
-import { whyNoPostfix } from '../test/support/postfix.js';
 import { readOptions } from './options.js';
 import { report } from './report.js';
 import { cleanUpWhenStopped, scoped } from './support/cleanup.js';

@@ -11,6 +11,9 @@ const CLIENT =
 const program = new Command('outbox')
   .description("Takes an ERP's e-mail and sees it delivered.")
   .version(version)
+  .option('--config <file>', 'the configuration file, in place of OUTBOX_CONFIG')
+  .on('option:config', (file: string) => Object.assign(process.env, { OUTBOX_CONFIG: file }))
+  .configureHelp({ showGlobalOptions: true })
   .exitOverride()
   .showHelpAfterError('(add --help for usage)');
 
@@ -131,7 +134,28 @@ withFilters(
   .option('--account <code>', 'send from this account instead')
 
   .option('--dry-run', 'count, and change nothing')
-  .action(async (id, options) => finish(await (await import('./cli/requeue.js')).requeue(id, options)));
+  .action(async (id, options) => finish(await (await import('./cli/operate.js')).operate('requeue', id, options)));
+
+withFilters(
+  withJson(
+    'cancel',
+    'stop messages that have not left',
+    `${CLIENT}\nExit 0: done. 1: refused. 2: could not run.\n\nExamples:\n  outbox cancel 42\n  outbox cancel --refno-group 2027001 --dry-run`,
+  ),
+)
+  .argument('[id]', "a message's id")
+  .option('--dry-run', 'count, and change nothing')
+  .action(async (id, options) => finish(await (await import('./cli/operate.js')).operate('cancel', id, options)));
+
+withFilters(
+  withJson(
+    'list',
+    'search messages, newest first',
+    `${CLIENT}\nExit 0: done. 1: refused. 2: could not run.\n\nExample:\n  outbox list --undelivered --since 2027-03-01`,
+  ),
+)
+  .option('--limit <number>', 'the most messages to show', '50')
+  .action(async (options) => finish(await (await import('./cli/list.js')).list(options)));
 
 withFilters(
   command(
@@ -153,6 +177,23 @@ withJson(
 )
   .argument('[code]', 'a rule, such as MAILQ_STUCK')
   .action(async (code, options) => finish(await (await import('./cli/monitors.js')).monitors(code, options)));
+
+withJson(
+  'erase',
+  "take a person's address and name out of all stored mail",
+  `${CLIENT}\nIt cannot be undone, so use --dry-run first.\nExit 0: done. 1: refused, or not complete. 2: could not run.`,
+)
+  .argument('<address>', 'the e-mail address')
+  .option('--dry-run', 'count, and change nothing')
+  .action(async (address, options) => finish(await (await import('./cli/erase.js')).erase(address, options)));
+
+command(
+  'backup',
+  'save a consistent copy of the embedded database',
+  'The service may be running. Exit 0: saved. 2: could not run.',
+)
+  .argument('<file>', 'where to save it')
+  .action(async (file) => finish((await import('./cli/backup.js')).backup(file)));
 
 function explain(error: unknown): number {
   if (error instanceof CommanderError) return error.exitCode && COULD_NOT_RUN;

@@ -5,7 +5,7 @@ import { expect, test } from 'vitest';
 import { ROOT } from './support/process.js';
 
 const SERVICES =
-  'ledger templates erp-table webhooks intake delivery feedback queries operations schedules monitors health';
+  'ledger templates erp-table webhooks intake delivery feedback queries operations erasure schedules monitors health';
 const ORDER = [
   ...['', 'domain/', 'store/', 'mail/', 'config/', 'services/'],
   ...SERVICES.split(' ').map((name) => `services/${name}/`),

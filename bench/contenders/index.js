@@ -18,10 +18,10 @@ export const CONTENDERS = {
 export const isProduct = (name) => Boolean(CONTENDERS[name].isProduct);
 
 /** Starts the chosen contenders, each with a mail server of its own. */
-export async function startContenders(options, startSink, { withPostfix = false } = {}) {
+export async function startContenders(options, startSink, { withPostfix = false, withUsual = true } = {}) {
   const started = [];
   for (const name of options.contenders) {
-    if (name === 'postfix' && !withPostfix) continue;
+    if ((name === 'postfix' && !withPostfix) || (name === 'usual' && !withUsual)) continue;
     started.push({ name, ...(await CONTENDERS[name].start(await startSink(), options)) });
   }
   return started;

@@ -6,9 +6,9 @@ import { countingSink, distantSink, tlsSink } from '../support/sinks.js';
 const WARM_UP = 0.4;
 
 /** `rows` names the figures to report, `delivered` or `accepted`; `goal` is the least ratio to the best peer. */
-function race({ rows, goal = 1, share = 1, sink = countingSink, content, withPostfix, ...manner }) {
+function race({ rows, goal = 1, share = 1, sink = countingSink, content, withPostfix, withUsual, ...manner }) {
   return async (options) => {
-    const contenders = await startContenders(options, sink, { withPostfix });
+    const contenders = await startContenders(options, sink, { withPostfix, withUsual });
     const results = await interleave(contenders, options.rounds, async (contender, { label, isWarmUp }) => {
       const count = shareOf(options, isWarmUp ? share * WARM_UP : share);
       const rates = await deliver(contender, makeMessages({ seed: options.seed, label, count, content }), manner);
@@ -42,6 +42,7 @@ export const THROUGHPUT = {
     stalled: true,
     withPostfix: true,
   }),
+  smtp: race({ rows: delivered('SMTP in to SMTP out'), goal: 2, way: 'smtp', withPostfix: true, withUsual: false }),
   template: race({ rows: delivered('from a template'), share: 0.2, content: CONTENTS.template }),
   'long-body': race({ rows: delivered('a 200 KB body'), share: 0.02, content: CONTENTS.long }),
   attachment: race({ rows: delivered('a 5 MB attachment'), share: 0.002, content: CONTENTS.attachment }),

@@ -39,6 +39,8 @@ ALTER TABLE dbo.outbox_message ADD resendOf int NULL;
 ALTER TABLE dbo.outbox_message ADD list nvarchar(100) NULL;
 -- JSON: the hash of the last copy that left, and what it takes to write that copy again.
 ALTER TABLE dbo.outbox_message ADD proof nvarchar(max) NULL;
+-- The Message-ID that a message had when it came by SMTP.
+ALTER TABLE dbo.outbox_message ADD clientMessageId nvarchar(400) NULL;
 -- When its text was removed by an erasure.
 ALTER TABLE dbo.outbox_message ADD erasedAt bigint NULL;
 
@@ -48,6 +50,7 @@ EXEC (N'CREATE INDEX IX_outbox_message_queue ON dbo.outbox_message (state, accou
 EXEC (N'CREATE INDEX IX_outbox_message_undecided ON dbo.outbox_message (failedOn, failureNumber)
   WHERE failureNumber IS NOT NULL');
 EXEC (N'CREATE INDEX IX_outbox_message_resends ON dbo.outbox_message (resendOf) WHERE resendOf IS NOT NULL');
+EXEC (N'CREATE INDEX IX_outbox_message_client ON dbo.outbox_message (clientMessageId) WHERE clientMessageId IS NOT NULL');
 
 
 -- JSON: the Message-ID and the recipients of a delivery.
@@ -115,6 +118,20 @@ CREATE TABLE dbo.outbox_attachment (
 );
 CREATE CLUSTERED INDEX IX_outbox_attachment_message ON dbo.outbox_attachment (ID_SEND);
 
+-- The same for what outbox_send_dbmail cannot write to _send: exact text, the body's format, and headers.
+CREATE TABLE dbo.outbox_staged_text (
+  ID_SEND int           NOT NULL,
+  kind    varchar(20)   NOT NULL, -- format, headers, or the name of a column
+  content nvarchar(max) NOT NULL
+);
+CREATE CLUSTERED INDEX IX_outbox_staged_text_message ON dbo.outbox_staged_text (ID_SEND);
+
+-- The account for each profile name that is passed to outbox_send_dbmail. A DBA fills it.
+CREATE TABLE dbo.outbox_profile (
+  profile_name nvarchar(128) NOT NULL CONSTRAINT PK_outbox_profile PRIMARY KEY,
+  account      varchar(5)    NOT NULL
+);
+
 -- How far a webhook or a mailbox has got, and the process that works on it.
 CREATE TABLE dbo.outbox_cursor (
   name     nvarchar(200) NOT NULL CONSTRAINT PK_outbox_cursor PRIMARY KEY,
@@ -136,6 +153,7 @@ CREATE TABLE dbo.outbox_suppression (
 CREATE UNIQUE INDEX IX_outbox_suppression_address ON dbo.outbox_suppression (addressHash, scope);
 CREATE INDEX IX_outbox_suppression_scope ON dbo.outbox_suppression (scope);
 
+-- Who changed a setting, or acted on many messages. The values are JSON.
 CREATE TABLE dbo.outbox_audit (
   id         bigint IDENTITY(1, 1) NOT NULL CONSTRAINT PK_outbox_audit PRIMARY KEY,
   happenedAt bigint        NOT NULL,

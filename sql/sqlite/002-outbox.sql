@@ -18,12 +18,14 @@ ALTER TABLE outbox_message ADD cause TEXT;
 ALTER TABLE outbox_message ADD resendOf INTEGER;
 ALTER TABLE outbox_message ADD list TEXT;
 ALTER TABLE outbox_message ADD proof TEXT;
+ALTER TABLE outbox_message ADD clientMessageId TEXT;
 ALTER TABLE outbox_message ADD erasedAt INTEGER;
 
 DROP INDEX outbox_message_queue;
 CREATE INDEX outbox_message_queue ON outbox_message (state, account, priority, dueAt, id, sinceAt, attempts, acknowledged, exempt, archived, domain, doubtSince);
 CREATE INDEX outbox_message_undecided ON outbox_message (failedOn, failureNumber) WHERE failureNumber IS NOT NULL;
 CREATE INDEX outbox_message_resends ON outbox_message (resendOf) WHERE resendOf IS NOT NULL;
+CREATE INDEX outbox_message_client ON outbox_message (clientMessageId) WHERE clientMessageId IS NOT NULL;
 
 ALTER TABLE outbox_event ADD data TEXT;
 CREATE TABLE outbox_feed (
@@ -66,8 +68,10 @@ CREATE TABLE outbox_template_file (
 
 
 
-CREATE TABLE outbox_attachment (ID_SEND INTEGER NOT NULL, filename TEXT NOT NULL, contentType TEXT, cid TEXT, content BLOB NOT NULL);
+CREATE TABLE outbox_attachment (ID_SEND INTEGER NOT NULL, filename TEXT NOT NULL, content BLOB NOT NULL, contentType TEXT, cid TEXT);
 CREATE INDEX outbox_attachment_message ON outbox_attachment (ID_SEND);
+CREATE TABLE outbox_staged_text (ID_SEND INTEGER NOT NULL, kind TEXT NOT NULL, content TEXT NOT NULL);
+CREATE INDEX outbox_staged_text_message ON outbox_staged_text (ID_SEND);
 
 CREATE TABLE outbox_cursor (name TEXT PRIMARY KEY, version INTEGER NOT NULL, holder TEXT, progress TEXT NOT NULL);
 
@@ -110,6 +114,7 @@ INSERT INTO sqlite_stat1 (tbl, idx, stat) VALUES
   ('outbox_message', 'outbox_message_queue', '1000000 20000 10000 5000 2 1 1 1 1 1 1 1 1'),
   ('outbox_message', 'outbox_message_undecided', '10 5 1'),
   ('outbox_message', 'outbox_message_resends', '10 1'),
+  ('outbox_message', 'outbox_message_client', '100000 1'),
   ('outbox_suppression', 'outbox_suppression_address', '100000 1 1'),
   ('outbox_suppression', 'outbox_suppression_scope', '100000 20000'),
   ('outbox_recipient', 'outbox_recipient_address', '1000000 10');

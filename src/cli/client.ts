@@ -1,4 +1,5 @@
 import { existsSync, readFileSync } from 'node:fs';
+import { DateTime } from 'luxon';
 import { keyFile } from '../config/generated-key.js';
 import { isLoopback } from '../config/values.js';
 import { Problem, reasonOf, SetupError } from '../errors.js';
@@ -58,3 +59,9 @@ export async function request<T>(path: string, options?: Call): Promise<{ value?
 }
 
 export const call = async <T>(path: string, options?: Call): Promise<T> => (await request<T>(path, options)).value as T;
+
+/** Returns a function that shows a time in the service's own zone. */
+export async function readClock(): Promise<(time: string | null | undefined) => string> {
+  const { timezone: zone } = await call<{ timezone: string }>('/v1/me');
+  return (time) => (time ? DateTime.fromISO(time, { zone }).toFormat('yyyy-MM-dd HH:mm:ss ZZ') : '');
+}

@@ -1,3 +1,4 @@
+import { hostname } from 'node:os';
 import { openCore } from '../app.js';
 import { loadConfig } from '../config/config.js';
 import { reasonOf, SetupError, StoreUnavailable } from '../errors.js';
@@ -16,6 +17,8 @@ export interface MigrateOptions {
   moved?: boolean;
   print?: boolean;
 }
+
+const ACTOR = `command line (${process.env.USER ?? process.env.USERNAME ?? 'unknown user'} on ${hostname()})`;
 
 function section(title: string, lines: string[]): void {
   if (lines.length) print(`\n${title}\n${lines.map((line) => `  ${line}`).join('\n')}`);
@@ -70,7 +73,7 @@ async function run(core: Core, options: MigrateOptions): Promise<number> {
   await upgradeData(core, (done, total) => print(`Upgraded ${done} of ${total} messages.`));
 
   if (options.moved) {
-    await confirmMoved(core);
+    await confirmMoved(core, ACTOR);
     print('Recorded the new place of this database. Sending goes on.');
     return 0;
   }
@@ -84,7 +87,7 @@ async function run(core: Core, options: MigrateOptions): Promise<number> {
     );
     return 1;
   }
-  const { held, disabled } = await takeOver(core);
+  const { held, disabled } = await takeOver(core, ACTOR);
   print(
     `Taken over: ${plural(held, 'row')} held, ${plural(disabled, 'schedule')} disabled. The old sender must stay stopped.`,
   );

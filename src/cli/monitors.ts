@@ -1,10 +1,13 @@
 import type { CountedRule } from '../services/monitors/evaluate.js';
 import type { Hit } from '../services/monitors/hits.js';
-import { call } from './client.js';
+import { call, readClock } from './client.js';
 import { print, printJson, table } from './output.js';
 
-function hitRow({ id, condition, to, method, createdAt, dueAt, startedAt, lastError, error }: Hit): unknown[] {
-  return [id, condition, to ?? method, createdAt ?? dueAt ?? startedAt, lastError ?? error];
+function hitRow(
+  { id, condition, to, method, createdAt, dueAt, startedAt, lastError, error }: Hit,
+  clock: (time?: string | null) => string,
+): unknown[] {
+  return [id, condition, to ?? method, clock(createdAt ?? dueAt ?? startedAt), lastError ?? error];
 }
 
 function ruleRow({ code, enabled, total, counts, error }: CountedRule): unknown[] {
@@ -20,8 +23,12 @@ export async function monitors(code: string | undefined, { json }: { json?: bool
   if (json) printJson(answer);
   else {
     print(table([['Rule', 'Enabled', 'Hits', 'Conditions'], ...rules.map(ruleRow)]));
-    if ('hits' in answer && answer.hits.length)
-      print(`\n${table([['Id', 'Condition', 'About', 'Since', 'Error'], ...answer.hits.map(hitRow)])}`);
+    if ('hits' in answer && answer.hits.length) {
+      const clock = await readClock();
+      print(
+        `\n${table([['Id', 'Condition', 'About', 'Since', 'Error'], ...answer.hits.map((hit) => hitRow(hit, clock))])}`,
+      );
+    }
   }
   return rules.some(({ total, error }) => total || error) ? 1 : 0;
 }

@@ -2,6 +2,7 @@ import type { AddressInfo } from 'node:net';
 import { type App, openApp, type Role } from '../app.js';
 import { type Config, loadConfig } from '../config/config.js';
 import { generatedKey, keyFile } from '../config/generated-key.js';
+import type { ApiKey } from '../config/schema.js';
 import { reasonOf, SetupError } from '../errors.js';
 import { createLog } from '../log.js';
 import type { Api } from '../routes/api.js';
@@ -19,14 +20,13 @@ Its generated API key is in ${file}. To send a first message:
 `;
 }
 
-async function listen(app: App): Promise<Api> {
+/** Returns a function that stops listening. */
+async function listen(app: App): Promise<() => Promise<unknown>> {
   const { config, log } = app.core;
   const generated = config.keys.length ? undefined : generatedKey(config.dataDir);
   const { buildServer } = await import('../routes/server.js');
-  const server = await buildServer(
-    app,
-    generated ? [{ name: 'admin', key: generated.key, scopes: ['admin'] }] : config.keys,
-  );
+  const keys: ApiKey[] = generated ? [{ name: 'admin', key: generated.key, scopes: ['admin'] }] : config.keys;
+  const server = await buildServer(app, keys);
   await server.listen({ host: config.host, port: config.port }).catch((error) => {
     throw new SetupError(
       `Cannot listen on ${config.host}:${config.port} (${reasonOf(error)}). Set OUTBOX_HOST or OUTBOX_PORT.`,
@@ -35,9 +35,13 @@ async function listen(app: App): Promise<Api> {
   const host = ['0.0.0.0', '::'].includes(config.host) ? '127.0.0.1' : config.host.replace(/.*:.*/, '[$&]');
   const url = `${config.https ? 'https' : 'http'}://${host}:${(server.server.address() as AddressInfo).port}`;
   log.info({ url }, 'Serving the API');
+  const smtp =
+    config.smtpServer &&
+    new (await import('../routes/smtp/listener.js')).SmtpListener(app.core, config.smtpServer, keys);
+  if (smtp) log.info({ smtpPort: await smtp.listen() }, 'Listening for SMTP');
   // On stderr, since stdout holds nothing but JSON lines.
   if (generated) process.stderr.write(welcome(url, config, generated));
-  return server;
+  return () => Promise.all([closeServer(server), smtp?.close()]);
 }
 
 async function closeServer(server: Api): Promise<void> {
@@ -64,11 +68,11 @@ export async function serve({ role }: { role: Role }): Promise<number> {
         );
     }
     if (config.redirectTo) log.warn('redirectTo is set: no message reaches its real recipients');
-    const server = role === 'worker' ? undefined : await listen(app);
+    const stopListening = role === 'worker' ? undefined : await listen(app);
     app.start();
     log.info({ role, engine: app.core.store.engine, worker: app.core.id }, 'Started');
     log.info({ signal: await stopped }, 'Stopping: finishing the sends under way');
-    await Promise.all([app.drain(), server && closeServer(server)]);
+    await Promise.all([app.drain(), stopListening?.()]);
   } finally {
     await app.close();
   }

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { SetupError } from '../errors.js';
 import type { Status } from '../services/queries/status.js';
 import type { showMessage } from '../services/queries/views.js';
-import { call, request } from './client.js';
+import { call, readClock, request } from './client.js';
 import { print, printJson, table } from './output.js';
 
 type Message = Awaited<ReturnType<typeof showMessage>>;
@@ -62,6 +62,7 @@ async function byId(id: string, { json, wait }: StatusOptions): Promise<number> 
   if (json) printJson(message);
   else {
     const { state, status, subject, refno, account, createdAt, recipients, history } = message;
+    const clock = await readClock();
     const blocks = [
       table([
         ['Message', message.id],
@@ -69,14 +70,14 @@ async function byId(id: string, { json, wait }: StatusOptions): Promise<number> 
         ['Subject', subject],
         ['REFNO', refno],
         ['Account', account],
-        ['Created', createdAt],
+        ['Created', clock(createdAt)],
       ]),
       advice(message),
       table([['Recipient', 'Status', 'Reply'], ...recipients.map((fate) => [fate.address, fate.status, fate.reply])]),
       history.length
         ? table([
             ['When', 'Event', 'By', 'Detail'],
-            ...history.map((entry) => [entry.at, entry.event, entry.actor ?? entry.account, entry.detail]),
+            ...history.map((entry) => [clock(entry.at), entry.event, entry.actor ?? entry.account, entry.detail]),
           ])
         : '',
     ];

@@ -12,6 +12,7 @@ import { type Account, accountCode, readAccounts } from './accounts.js';
 import { type Environment, readConfigFile } from './file.js';
 import type { AccountEntry, AlertFormat, ApiKey, ConfigFile } from './schema.js';
 import { smtpFromUrl } from './servers.js';
+import { readSmtpServer, type SmtpServerSettings } from './smtp-server.js';
 import { oneAddress, pemOf, protectedUrl, sqlName, urlOf } from './values.js';
 import { type Endpoint, readWebhooks, receiverUrl } from './webhooks.js';
 
@@ -34,6 +35,7 @@ export interface Config {
   webhooks: Endpoint[];
   /** Where recipients reach the service, without a final slash. */
   publicUrl?: string;
+  smtpServer?: SmtpServerSettings;
   retry: RetryPolicy;
   https?: { cert: string; key: string };
   lease: number;
@@ -129,6 +131,7 @@ function assemble(env: Environment, sends: boolean): Config {
     ? accounts.get(accountCode(file.defaultAccount))
     : [...accounts.values()][0];
   if (!defaultAccount) throw invalid('defaultAccount', `must be one of ${[...accounts.keys()].join(', ')}`);
+  const keys = readKeys(file, setting('OUTBOX_API_KEY'), accounts);
   const redisUrl = setting('OUTBOX_REDIS_URL');
   if (redisUrl) urlOf('OUTBOX_REDIS_URL', redisUrl, ['redis', 'rediss']);
   const { limit = 5, baseSeconds = 30, capSeconds = Math.max(480, baseSeconds), giveUpHours = 72 } = file.retry ?? {};
@@ -145,7 +148,8 @@ function assemble(env: Environment, sends: boolean): Config {
     accounts,
     defaultAccount,
     lacksAccounts: entries === FIRST_RUN_ACCOUNTS,
-    keys: readKeys(file, setting('OUTBOX_API_KEY'), accounts),
+    keys,
+    smtpServer: file.smtpServer && readSmtpServer(file.smtpServer, keys, folders.config),
     tasks: readTasks(file),
     alerts: readAlerts(file.alerts),
     webhooks: readWebhooks(file.webhooks),

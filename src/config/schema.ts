@@ -4,6 +4,7 @@ import { Choice, Closed, Dictionary } from '../validation.js';
 
 const { Optional } = Type;
 const Text = Type.String({ minLength: 1 });
+const OneOrMore = Type.Unsafe<string | string[]>({ type: ['string', 'array'], items: Text, minLength: 1, minItems: 1 });
 const Count = Type.Integer({ minimum: 1 });
 const Positive = Type.Number({ exclusiveMinimum: 0, maximum: 1_000_000 });
 // Node's timers overflow past 2^31 ms.
@@ -71,9 +72,15 @@ const Webhook = Closed({
   url: Text,
   secret: Text,
   events: Optional(Type.Array(Choice(FEED_TYPES), { minItems: 1 })),
-  firma: Optional(
-    Type.Unsafe<string | string[]>({ type: ['string', 'array'], items: Text, minLength: 1, minItems: 1 }),
-  ),
+  firma: Optional(OneOrMore),
+});
+
+const SmtpServer = Closed({
+  host: Optional(Text),
+  port: Optional(Type.Integer({ minimum: 0, maximum: 65535 })),
+  cert: Optional(Text),
+  key: Optional(Text),
+  trusted: Optional(Type.Array(Closed({ networks: OneOrMore, key: Text }))),
 });
 
 export const ConfigFile = Closed({
@@ -96,6 +103,7 @@ export const ConfigFile = Closed({
   ),
   webhooks: Optional(Type.Array(Webhook)),
   publicUrl: Optional(Text),
+  smtpServer: Optional(SmtpServer),
   retry: Optional(
     Closed({
       limit: Optional(Type.Integer({ minimum: 0 })),

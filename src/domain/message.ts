@@ -63,6 +63,7 @@ export interface MessageRecord {
   resendOf: number | null;
   list: string | null;
   proof: string | null;
+  clientMessageId: string | null;
   erasedAt: number | null;
 }
 
@@ -133,7 +134,7 @@ export function amend(change: Change, values: Partial<MessageRecord>, now: numbe
   if (!note) return { ...change, record };
   const { event, account = null, actor = null, detail = null, served } = note;
   const data = served?.length
-    ? JSON.stringify({ messageId: record.messageId, recipients: served } satisfies Delivery)
+    ? JSON.stringify({ messageId: record.clientMessageId ?? record.messageId, recipients: served } satisfies Delivery)
     : null;
   const line = { sendId: record.id, seq: ++record.events, happenedAt: now, event, account, actor, detail, data };
   return { ...change, record, events: [...change.events, line] };
@@ -199,6 +200,7 @@ export function newRecord({ id, kiedy, marks, account, domain, messageId, refs }
     resendOf: null,
     list: null,
     proof: null,
+    clientMessageId: null,
     erasedAt: null,
   };
 }

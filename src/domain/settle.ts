@@ -16,6 +16,8 @@ export interface Attempt {
   /** Absent if the attempt could not begin. */
   outcome?: Outcome;
   diverted: MessageRecord['diverted'];
+  /** Of the copy that was written. */
+  proof?: string;
 }
 
 export interface Terms {
@@ -44,7 +46,7 @@ function applyOutcome(recipients: Recipient[], { accepted, refused, failure }: O
 /** A send that outlived its lease. Its failures no longer count, but whoever it served has been served. */
 function settleLate(
   change: Change,
-  { addressed, diverted }: Attempt,
+  { addressed, diverted, proof }: Attempt,
   accepted: Outcome['accepted'],
   { account, now }: Terms,
 ): Change {
@@ -53,7 +55,7 @@ function settleLate(
   const by = { account, served: accepted.map(({ address }) => address) };
   if (record.state === 'Y') return amend(change, { possibleDuplicate: 1 }, now, { event: 'sent', ...by, detail });
   const recipients = applyOutcome(withKnown(addressed, recipientsOf(record)), { accepted, refused: [] });
-  const noted = amend(change, { diverted, recipients: JSON.stringify(recipients) }, now);
+  const noted = amend(change, { diverted, proof: proof ?? null, recipients: JSON.stringify(recipients) }, now);
   if (record.state !== 'D' && recipients.some(isPending))
     return amend(noted, {}, now, { event: 'failed', ...by, detail: `Only some recipients were served: ${detail}` });
   // The attempt that another worker has on the wire will not be counted when it ends.
@@ -87,6 +89,7 @@ function settleInTime(record: MessageRecord, attempt: Attempt, outcome: Outcome,
       leasedAt: null,
       possibleDuplicate: isUnknown ? 1 : record.possibleDuplicate,
       diverted: accepted.length ? (attempt.diverted ?? record.diverted) : record.diverted,
+      proof: accepted.length ? (attempt.proof ?? null) : record.proof,
     },
     now,
   );

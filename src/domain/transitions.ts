@@ -167,6 +167,7 @@ export function sendAgain(change: Change, messageId: string, now: number, cause:
     lastError: null,
     possibleDuplicate: 0,
     proof: null,
+    clientMessageId: null,
   } as const;
   return requeue(amend(change, forgotten, now), now, cause);
 }

@@ -102,7 +102,7 @@ function inEncodedWords(name: string, value: MimeNodeHeaderValue): string {
   return ([value].flat() as Address[]).map(spell).join(', ');
 }
 
-function header(name: string, value: MimeNodeHeaderValue): string {
+export function headerLine(name: string, value: MimeNodeHeaderValue): string {
   const encoded = encoder.encodeHeaderValue(name, value);
   const folded = foldLines(`${name}: ${encoded}`, 76);
   const fits = folded.length <= LONGEST_LINE || folded.split('\r\n').every((line) => line.length <= LONGEST_LINE);
@@ -111,17 +111,17 @@ function header(name: string, value: MimeNodeHeaderValue): string {
 
 /** The headers up to Date, in nodemailer's order and by its encoder. An account's From is encoded once. */
 function headOf({ headers = {}, from, to, cc, replyTo, messageId, date }: Mail, subject: string | undefined): string {
-  if (!fromHeaders.has(from)) fromHeaders.set(from, header('From', from));
-  const addresses = (name: string, list: Address[]): string => (list.length ? header(name, list) : '');
+  if (!fromHeaders.has(from)) fromHeaders.set(from, headerLine('From', from));
+  const addresses = (name: string, list: Address[]): string => (list.length ? headerLine(name, list) : '');
   return [
-    ...Object.entries(headers).map(([name, value]) => header(name, value)),
+    ...Object.entries(headers).map(([name, value]) => headerLine(name, value)),
     fromHeaders.get(from),
     addresses('To', to),
     addresses('Cc', cc),
     addresses('Reply-To', replyTo),
-    header('Subject', subject),
-    header('Message-ID', messageId),
-    header('Date', date),
+    headerLine('Subject', subject),
+    headerLine('Message-ID', messageId),
+    headerLine('Date', date),
   ].join('');
 }
 

@@ -10,6 +10,8 @@ export interface Access {
   scopes: Scope[];
   /** The route confines itself to the key's companies. Any other spans them, and is closed to a key with `firma`. */
   perCompany?: boolean;
+  /** The scope `read` does not admit this GET. */
+  hiddenFromReaders?: boolean;
 }
 
 export const PUBLIC = { access: 'public' } as const;
@@ -25,23 +27,27 @@ declare module 'fastify' {
   }
 }
 
-export const scopesFor = (method: string, { scopes }: Access): Scope[] => [
+export const scopesFor = (method: string, { scopes, hiddenFromReaders }: Access): Scope[] => [
   ...scopes,
-  ...(method === 'GET' || method === 'HEAD' ? ['read' as const] : []),
+  ...((method === 'GET' || method === 'HEAD') && !hiddenFromReaders ? ['read' as const] : []),
   'admin',
 ];
 
-/** Digests have one length and every key is compared, so the time taken tells nothing. */
-function keyring(keys: ApiKey[]): (request: FastifyRequest) => Caller {
+/** Finds whose key a text is. Digests have one length and every key is compared, so the time taken tells nothing. */
+export function keyring(keys: ApiKey[]): (given: string) => Caller | undefined {
   const known = keys.map(({ key, ...caller }) => ({ caller, digest: hash('sha256', key, 'buffer') }));
-  return ({ headers }) => {
-    const given = /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1] ?? headers['x-api-key'];
-    if (!given) throw new Problem(401, 'An API key is required, as Authorization: Bearer KEY or X-API-Key');
-    const digest = hash('sha256', String(given), 'buffer');
-    const [match] = known.filter((key) => timingSafeEqual(key.digest, digest));
-    if (!match) throw new Problem(401, 'The API key is not known');
-    return match.caller;
+  return (given) => {
+    const digest = hash('sha256', given, 'buffer');
+    return known.filter((key) => timingSafeEqual(key.digest, digest))[0]?.caller;
   };
+}
+
+function identify({ headers }: FastifyRequest, ownerOf: ReturnType<typeof keyring>): Caller {
+  const given = /^Bearer +(.+)$/i.exec(headers.authorization ?? '')?.[1] ?? headers['x-api-key'];
+  if (!given) throw new Problem(401, 'An API key is required, as Authorization: Bearer KEY or X-API-Key');
+  const caller = ownerOf(String(given));
+  if (!caller) throw new Problem(401, 'The API key is not known');
+  return caller;
 }
 
 function admit(caller: Caller, method: string, access: Access): Reach {
@@ -54,14 +60,14 @@ function admit(caller: Caller, method: string, access: Access): Reach {
 }
 
 export function guardRoutes(server: FastifyInstance, keys: ApiKey[]): void {
-  const identify = keyring(keys);
+  const ownerOf = keyring(keys);
   server.decorateRequest('reach', null as never);
   server.addHook('onRoute', ({ url, config }) => {
     if (!config?.access && !/^\/docs(\/|$)/.test(url)) throw new Error(`The route ${url} does not say who may call it`);
   });
   server.addHook('onRequest', (request, _reply, done) => {
     const { access } = request.routeOptions.config;
-    if (access && access !== 'public') request.reach = admit(identify(request), request.method, access);
+    if (access && access !== 'public') request.reach = admit(identify(request, ownerOf), request.method, access);
     done();
   });
 }

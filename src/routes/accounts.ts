@@ -5,6 +5,7 @@ import { type MailgunEvent, receiveMailgunEvent } from '../services/feedback/mai
 import { Closed } from '../validation.js';
 import { ADMIN, PUBLIC } from './access.js';
 import { type Api, operation } from './api.js';
+import { editOf } from './edits.js';
 import { Count, Flag, Nullable, PageOf, Text, Time } from './schemas/common.js';
 
 const { Optional } = Type;
@@ -76,8 +77,7 @@ export function accountRoutes(api: Api, core: Core): void {
           response: { 200: Account },
         },
       },
-      ({ params, reach }) =>
-        setPause(core, params.code, action === 'pause' ? reach.caller.name : undefined, Date.now()),
+      (request) => setPause(core, request.params.code, action, editOf(request)),
     );
   }
 

@@ -25,6 +25,7 @@ export const TAGS = {
   Users: 'The names and addresses behind SEND_AS_USER.',
   Schedules: 'Scheduled tasks and the run log.',
   Monitors: 'The rules that notice silent failure.',
+  Audit: 'Who changed what, and erasing a person.',
   Health: 'For monitoring tools and orchestrators.',
 };
 

@@ -8,6 +8,7 @@ import { iso } from '../time.js';
 import { Closed } from '../validation.js';
 import { ADMIN } from './access.js';
 import { type Api, operation } from './api.js';
+import { editOf, Preconditions, withEtag } from './edits.js';
 import { PageOf, pageOf, paging, readPaging, Text } from './schemas/common.js';
 import { CountedRule, Evaluation, PastResult, Rule, RuleChange, TestNotice, Verdict } from './schemas/monitors.js';
 
@@ -50,10 +51,15 @@ export function monitorRoutes(api: Api, core: Core): void {
         response: { 200: Evaluation },
       },
     },
-    async ({ params }) => {
+    async ({ params }, reply) => {
       const rule = await readRule(internal, ruleCode(params.code));
       const findings = await evaluate(core, rule, Date.now());
-      return { ...rule, counts: findings.counts, total: totalOf(findings), hits: await findings.hits() };
+      return withEtag(reply, {
+        ...rule,
+        counts: findings.counts,
+        total: totalOf(findings),
+        hits: await findings.hits(),
+      });
     },
   );
 
@@ -66,12 +72,15 @@ export function monitorRoutes(api: Api, core: Core): void {
           'changeMonitor',
           'Change a rule',
           'Changes the given fields. Enabling needs recipients, or a configured webhook.',
+          [404, 412],
         ),
+        headers: Preconditions,
         body: RuleChange,
         response: { 200: Rule },
       },
     },
-    ({ params, body }) => changeRule(core, ruleCode(params.code), body, Date.now()),
+    async (request, reply) =>
+      withEtag(reply, await changeRule(core, ruleCode(request.params.code), request.body, editOf(request))),
   );
 
   api.post(
@@ -83,7 +92,8 @@ export function monitorRoutes(api: Api, core: Core): void {
         response: { 200: Verdict },
       },
     },
-    async ({ params }) => (await runRule(core, ruleCode(params.code), Date.now())) as Notified,
+    async ({ params, reach }) =>
+      (await runRule(core, ruleCode(params.code), Date.now(), { actor: reach.caller.name })) as Notified,
   );
 
   api.post(
@@ -95,7 +105,7 @@ export function monitorRoutes(api: Api, core: Core): void {
         response: { 200: TestNotice },
       },
     },
-    ({ params }) => sendTestNotice(core, ruleCode(params.code), Date.now()),
+    (request) => sendTestNotice(core, ruleCode(request.params.code), editOf(request)),
   );
 
   api.get(

@@ -114,6 +114,9 @@ export async function describeRoutes(api: Api): Promise<void> {
   });
   await api.register(swaggerUi, {
     routePrefix: '/docs',
+    // Relative addresses, since a proxy may serve the service under a path of its own.
+    indexPrefix: '.',
+    transformSpecification: (document) => ({ ...document, servers: [{ url: '..' }] }),
     staticCSP:
       "default-src 'self'; style-src 'self' 'unsafe-inline'; img-src 'self' data:; base-uri 'self'; object-src 'none'; frame-ancestors 'none'",
     theme: { title: 'ERP Outbox API' },

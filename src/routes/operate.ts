@@ -4,7 +4,6 @@ import type { Core } from '../services/core.js';
 import { oneKey } from '../services/intake/idempotency.js';
 import { operateOnMany, operateOnOne } from '../services/operations/operate.js';
 import { resendMessage } from '../services/operations/resend.js';
-import { readFilter } from '../services/queries/filter.js';
 import { Closed } from '../validation.js';
 import { perCompany } from './access.js';
 import { type Api, answer, operation } from './api.js';
@@ -131,16 +130,7 @@ export function operateRoutes(api: Api, core: Core): void {
       },
       async ({ body: { filter, ...options }, reach }) => {
         if (!Object.keys(filter).length) throw invalid('filter', 'must not be empty');
-        return {
-          count: await operateOnMany(
-            core,
-            action,
-            await readFilter(core, filter, reach),
-            reach.caller,
-            options,
-            Date.now(),
-          ),
-        };
+        return { count: await operateOnMany(core, action, filter, reach, options, Date.now()) };
       },
     );
   }

@@ -78,7 +78,13 @@ export function runRoutes(api: Api, core: Core): void {
     {
       config,
       schema: {
-        ...operation('Schedules', 'closeRun', 'End a run', 'Also closes an orphan, whose process is gone.', [404]),
+        ...operation(
+          'Schedules',
+          'closeRun',
+          'End a run',
+          'Also closes an orphan, whose process is gone. A result is never overwritten.',
+          [404, 409],
+        ),
         params: Closed({ id: Id }),
         body: Closed(end, { title: 'RunEnd', examples: [{ status: 'OK' }] }),
         response: { 200: Run },

@@ -13,6 +13,7 @@ import { FORMATS } from '../services/spreadsheets.js';
 import { Choice, Closed, Dictionary } from '../validation.js';
 import { ADMIN } from './access.js';
 import { type Api, answer, operation } from './api.js';
+import { Etag, editOf, Preconditions, withEtag } from './edits.js';
 import { Run } from './runs.js';
 import { Addresses, Flag, NoContent, Nullable, PageOf, Reference, Text, Time } from './schemas/common.js';
 
@@ -68,6 +69,7 @@ const Schedule = Type.Object(
     ...settings,
     nextRunAt: Nullable(Time('Null while disabled.')),
     lastRun: Optional(Run),
+    etag: Etag,
   },
   { title: 'Schedule', description: 'The schedule.' },
 );
@@ -100,7 +102,7 @@ export function scheduleRoutes(api: Api, core: Core, tasks: TaskRunner): void {
         response: { 200: Schedule },
       },
     },
-    async ({ params }) => show(await showSchedule(core, params.name, Date.now())),
+    async ({ params }, reply) => withEtag(reply, show(await showSchedule(core, params.name, Date.now()))),
   );
 
   api.put(
@@ -113,8 +115,10 @@ export function scheduleRoutes(api: Api, core: Core, tasks: TaskRunner): void {
           'putSchedule',
           'Save a schedule',
           'Replaces it whole. Each due time runs once, however many instances are up.',
+          [412],
         ),
         params,
+        headers: Preconditions,
         body: Closed(settings, {
           title: 'ScheduleSettings',
           examples: [{ cron: '0 3 * * *', task: 'archive', params: { olderThanDays: 90 } }],
@@ -122,7 +126,8 @@ export function scheduleRoutes(api: Api, core: Core, tasks: TaskRunner): void {
         response: { 200: Schedule },
       },
     },
-    async ({ params, body }) => show(await putSchedule(core, params.name.trim(), body, Date.now())),
+    async (request, reply) =>
+      withEtag(reply, show(await putSchedule(core, request.params.name.trim(), request.body, editOf(request)))),
   );
 
   api.delete(
@@ -130,13 +135,14 @@ export function scheduleRoutes(api: Api, core: Core, tasks: TaskRunner): void {
     {
       config,
       schema: {
-        ...operation('Schedules', 'deleteSchedule', 'Delete a schedule', 'Its runs stay in the log.', [404]),
+        ...operation('Schedules', 'deleteSchedule', 'Delete a schedule', 'Its runs stay in the log.', [404, 412]),
         params,
+        headers: Preconditions,
         response: { 204: NoContent('Deleted.') },
       },
     },
-    async ({ params }, reply) => {
-      await removeSchedule(core, params.name);
+    async (request, reply) => {
+      await removeSchedule(core, request.params.name, editOf(request));
       return reply.code(204).send(null);
     },
   );
@@ -157,6 +163,6 @@ export function scheduleRoutes(api: Api, core: Core, tasks: TaskRunner): void {
         response: { 202: answer(Run, 'The run has begun; GET /v1/runs shows its end.') },
       },
     },
-    async ({ params }, reply) => reply.code(202).send(showRun(await tasks.startNow(params.name, Date.now()))),
+    async (request, reply) => reply.code(202).send(showRun(await tasks.startNow(request.params.name, editOf(request)))),
   );
 }

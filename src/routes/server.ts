@@ -7,6 +7,7 @@ import { Closed } from '../validation.js';
 import { guardRoutes } from './access.js';
 import { accountRoutes } from './accounts.js';
 import type { Api } from './api.js';
+import { auditRoutes } from './audit.js';
 import { consoleRoutes } from './console.js';
 import { enqueueRoutes } from './enqueue.js';
 import { eventRoutes } from './events.js';
@@ -14,6 +15,7 @@ import { healthRoutes } from './health.js';
 import { readJsonBodies } from './http/body.js';
 import { answerProblem } from './http/problems.js';
 import { validatorCompiler } from './http/validator.js';
+import { meRoutes } from './me.js';
 import { messageRoutes } from './messages.js';
 import { monitorRoutes } from './monitors.js';
 import { describeRoutes } from './openapi.js';
@@ -72,6 +74,8 @@ export async function buildServer(app: App, keys: ApiKey[]): Promise<Api> {
     userRoutes,
     runRoutes,
     monitorRoutes,
+    auditRoutes,
+    meRoutes,
   ])
     routes(api, core);
   scheduleRoutes(api, core, app.tasks);

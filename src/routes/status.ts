@@ -2,6 +2,7 @@ import Type from 'typebox';
 import { invalid } from '../errors.js';
 import type { Core } from '../services/core.js';
 import { readReference } from '../services/intake/fields.js';
+import { namesEtag } from '../services/preconditions.js';
 import { readFilter } from '../services/queries/filter.js';
 import { readStatuses, StatusBoard } from '../services/queries/status.js';
 import { SECOND } from '../time.js';
@@ -10,9 +11,6 @@ import { perCompany } from './access.js';
 import { type Api, operation } from './api.js';
 import { NoContent, Reference, Text } from './schemas/common.js';
 import { referenceFilters, Status } from './schemas/messages.js';
-
-/** Proxies weaken an ETag, and people leave its quotes off. */
-const matches = (header: string | undefined, etag: string): boolean => header?.includes(etag.slice(1, -1)) ?? false;
 
 export function statusRoutes(api: Api, core: Core): void {
   const board = new StatusBoard(core);
@@ -50,11 +48,11 @@ export function statusRoutes(api: Api, core: Core): void {
         throw invalid('refno', 'one of refno, refnoGroup and refnoTemplate is required, other than 0');
       const known = headers['if-none-match'];
       let latest = await board.read(filter, Date.now());
-      if (wait && (known ? matches(known, latest.etag) : !latest.status.done)) {
+      if (wait && (known ? namesEtag(known, latest.etag) : !latest.status.done)) {
         latest = await board.waitForChange(filter, latest, wait * SECOND, (end) => reply.raw.once('close', end));
       }
       reply.header('etag', latest.etag).header('cache-control', 'no-cache');
-      return matches(known, latest.etag) ? reply.code(304).send(null) : latest.status;
+      return namesEtag(known, latest.etag) ? reply.code(304).send(null) : latest.status;
     },
   );
 

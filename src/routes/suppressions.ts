@@ -2,12 +2,13 @@ import Type from 'typebox';
 import { oneAddress } from '../config/values.js';
 import type { Core } from '../services/core.js';
 import { readList } from '../services/intake/lists.js';
-import { addressHashOf, scopeOf } from '../services/ledger/suppressions.js';
-import { putSuppression, removeSuppression, showSuppression } from '../services/operations/suppressions.js';
+import { addressHashOf, scopeOf, showSuppression } from '../services/ledger/suppressions.js';
+import { putSuppression, removeSuppression } from '../services/operations/suppressions.js';
 import { listSuppressions } from '../store/suppressions.js';
 import { Choice, Closed } from '../validation.js';
 import { ADMIN } from './access.js';
 import { type Api, operation } from './api.js';
+import { editOf } from './edits.js';
 import { NoContent, Nullable, PageOf, pageOf, paging, readPaging, Text, Time } from './schemas/common.js';
 
 const { Optional } = Type;
@@ -78,9 +79,10 @@ export function suppressionRoutes(api: Api, core: Core): void {
         response: { 200: Suppression },
       },
     },
-    async ({ params, body }) => {
+    async (request) => {
+      const { params, body } = request;
       const about = { list: readList(body.list), detail: body.detail ?? null };
-      return showSuppression(await putSuppression(core, addressIn(params.address), about, Date.now()));
+      return showSuppression(await putSuppression(core, addressIn(params.address), about, editOf(request)));
     },
   );
 
@@ -103,8 +105,8 @@ export function suppressionRoutes(api: Api, core: Core): void {
         response: { 204: NoContent('Deleted.') },
       },
     },
-    async ({ params, query }, reply) => {
-      await removeSuppression(core, addressIn(params.address), readList(query.list));
+    async (request, reply) => {
+      await removeSuppression(core, addressIn(request.params.address), readList(request.query.list), editOf(request));
       return reply.code(204).send(null);
     },
   );

@@ -6,13 +6,20 @@ import { readReference } from '../services/intake/fields.js';
 import { decodeAttachment } from '../services/intake/files.js';
 import { UNSUBSCRIBE_URL } from '../services/intake/lists.js';
 import { contentsOf, MAX_ATTACHMENTS, MEGABYTE, readFile } from '../services/ledger/content.js';
-import { compileDraft, deleteTemplate, findTemplate, saveTemplate } from '../services/templates/stored.js';
+import {
+  compileDraft,
+  deleteTemplate,
+  findTemplate,
+  saveTemplate,
+  templateEtag,
+} from '../services/templates/stored.js';
 import { listTemplates, type StoredTemplate } from '../store/templates.js';
 import { oneLine } from '../text.js';
 import { iso } from '../time.js';
 import { Closed } from '../validation.js';
 import { ADMIN } from './access.js';
 import { type Api, operation } from './api.js';
+import { Etag, editOf, Preconditions, withEtag } from './edits.js';
 import { Count, NoContent, Nullable, PageOf, pageOf, paging, Text, Time } from './schemas/common.js';
 import { NewAttachment, NewMessage } from './schemas/enqueue.js';
 
@@ -49,7 +56,7 @@ const summary = {
 };
 const bodies = { html: Nullable(Text('The HTML body.')), text: Nullable(Text('The plain body.')) };
 export const Template = Type.Object(
-  { ...summary, ...bodies, attachments: Type.Array(NewAttachment) },
+  { ...summary, ...bodies, attachments: Type.Array(NewAttachment), etag: Etag },
   { title: 'Template', description: 'One version.' },
 );
 const version = Optional(Type.Integer({ minimum: 1, maximum: 2 ** 31 - 1, description: 'By default, the newest.' }));
@@ -70,7 +77,13 @@ async function show({ store }: Core, template: StoredTemplate) {
     cid: file.cid ?? undefined,
   }));
   const { html = null, text = null } = template;
-  return { ...summarise(template), html, text, attachments: await Promise.all(attachments) };
+  return {
+    ...summarise(template),
+    html,
+    text,
+    attachments: await Promise.all(attachments),
+    etag: templateEtag(template),
+  };
 }
 
 function readSource({ name, locale, attachments = [], ...parts }: Static<typeof TemplateSource>) {
@@ -126,14 +139,24 @@ export function templateRoutes(api: Api, core: Core): void {
       config: ADMIN,
       bodyLimit,
       schema: {
-        ...operation('Templates', 'putTemplate', 'Save a template', 'Adds a version, which only future messages use.'),
+        ...operation(
+          'Templates',
+          'putTemplate',
+          'Save a template',
+          'Adds a version, which only future messages use.',
+          [412],
+        ),
         params,
+        headers: Preconditions,
         body: TemplateSource,
         response: { 200: Template },
       },
     },
-    async ({ params, body, reach }) =>
-      show(core, await saveTemplate(core, numberIn(params), readSource(body), reach.caller.name, Date.now())),
+    async (request, reply) =>
+      withEtag(
+        reply,
+        await show(core, await saveTemplate(core, numberIn(request.params), readSource(request.body), editOf(request))),
+      ),
   );
 
   api.get(
@@ -147,7 +170,8 @@ export function templateRoutes(api: Api, core: Core): void {
         response: { 200: Template },
       },
     },
-    async ({ params, query }) => show(core, await findTemplate(core, numberIn(params), query.version)),
+    async ({ params, query }, reply) =>
+      withEtag(reply, await show(core, await findTemplate(core, numberIn(params), query.version))),
   );
 
   api.delete(
@@ -160,14 +184,15 @@ export function templateRoutes(api: Api, core: Core): void {
           'deleteTemplate',
           'Delete a template',
           'Not one that another template uses. Mail that is queued already still goes.',
-          [404, 409],
+          [404, 409, 412],
         ),
         params,
+        headers: Preconditions,
         response: { 204: NoContent('Deleted.') },
       },
     },
-    async ({ params, reach }, reply) => {
-      await deleteTemplate(core, numberIn(params), reach.caller.name, Date.now());
+    async (request, reply) => {
+      await deleteTemplate(core, numberIn(request.params), editOf(request));
       return reply.code(204).send(null);
     },
   );

@@ -1,12 +1,14 @@
 import Type from 'typebox';
 import { oneAddress } from '../config/values.js';
 import { Problem } from '../errors.js';
+import { audit } from '../services/audit.js';
 import type { Core } from '../services/core.js';
 import { deleteUser, readUser, saveUser } from '../store/users.js';
 import { oneLine, quote } from '../text.js';
 import { Closed } from '../validation.js';
 import { ADMIN } from './access.js';
 import { type Api, operation } from './api.js';
+import { editOf } from './edits.js';
 import { NoContent, Text } from './schemas/common.js';
 
 const fields = {
@@ -31,13 +33,22 @@ export function userRoutes(api: Api, { store }: Core): void {
         response: { 200: User },
       },
     },
-    async ({ params, body }) => {
+    async (request) => {
+      const { params, body } = request;
       const user = {
         login: params.login.trim(),
         name: oneLine(body.name).trim(),
         email: oneAddress('email', body.email).address,
       };
-      await store.change((batch) => saveUser(batch, user));
+      await store.change(async (batch) => {
+        audit(batch, editOf(request), {
+          action: 'user.save',
+          target: user.login,
+          before: await readUser(batch, user.login),
+          after: user,
+        });
+        saveUser(batch, user);
+      });
       return user;
     },
   );
@@ -65,9 +76,14 @@ export function userRoutes(api: Api, { store }: Core): void {
         response: { 204: NoContent('Deleted.') },
       },
     },
-    async ({ params: { login } }, reply) => {
-      if (!(await readUser(store.internal, login))) throw noSuchUser(login);
-      await store.change((batch) => deleteUser(batch, login));
+    async (request, reply) => {
+      const { login } = request.params;
+      await store.change(async (batch) => {
+        const before = await readUser(batch, login);
+        if (!before) throw noSuchUser(login);
+        audit(batch, editOf(request), { action: 'user.delete', target: before.login, before });
+        deleteUser(batch, login);
+      });
       return reply.code(204).send(null);
     },
   );

@@ -1,5 +1,5 @@
 import { hostname } from 'node:os';
-import { readMeta } from '../store/meta.js';
+import { BACKUP_OWNER, readMeta } from '../store/meta.js';
 import type { Session, Store } from '../store/store.js';
 import { readWorkers, reportAlive, type WorkerReport } from '../store/workers.js';
 import { SECOND } from '../time.js';
@@ -15,6 +15,8 @@ export const NO_SENDER_AFTER = 20 * SECOND;
 export async function readSendingLock(store: Store, session: Session = store.internal): Promise<string | undefined> {
   const [owner, place] = await Promise.all([readMeta(session, 'owner'), store.place(session)]);
   if (!owner) return 'This _send has not been taken over. Stop the old sender, then run `outbox migrate --take-over`.';
+  if (owner === BACKUP_OWNER)
+    return 'This database is a backup, and its waiting mail may have been sent since. Run `outbox migrate --take-over` to hold that mail and go on.';
   if (store.isSamePlace(owner, place)) return undefined;
   const difference = store.engine === 'sqlite' ? 'is another file' : 'has another name or server';
   return `The database ${difference} than before, so it may be a restored copy. Run \`outbox migrate --take-over\` to hold what waits and disable schedules, or \`outbox migrate --moved\` if it is the same system.`;

@@ -3,21 +3,22 @@ import type { Batch } from './batch.js';
 import { namesOf, SEND_COLUMNS } from './columns.js';
 import { padded } from './lists.js';
 import type { Condition } from './scan.js';
-import type { Session } from './store.js';
+import type { Session, Syntax } from './store.js';
 
 const COLUMNS = ['ID_SEND', 'ACH', 'REPEAT', 'KIEDY', 'STAMP', ...namesOf(SEND_COLUMNS)] as const;
 
-/** The range of ids that holds every row of a table older than a time, and not yet purged. */
+/** The range of ids that holds every row of a table older than a time. */
 export async function idsOlderThan(
   { skipLocked, syntax }: Session,
   table: '_send' | 'outbox_archive',
   before: string,
+  { unpurged = false } = {},
 ): Promise<{ lowest: number | null; highest: number | null }> {
   return skipLocked
     .selectFrom(`${table} as s` as '_send as s')
     .select([sql<number | null>`min(s.ID_SEND + 0)`.as('lowest'), sql<number | null>`max(s.ID_SEND + 0)`.as('highest')])
     .where('s.KIEDY', '<', syntax.timeValue(before))
-    .where(sql<boolean>`${sql.raw(table === '_send' ? '1 = 1' : 's.purged = 0')}`)
+    .where(sql<boolean>`${sql.raw(unpurged ? 's.purged = 0' : '1 = 1')}`)
     .executeTakeFirstOrThrow();
 }
 
@@ -52,24 +53,37 @@ export function moveToArchive(batch: Batch, ids: number[], condition: Condition)
   batch.write((db) => db.deleteFrom('_send').where('ID_SEND', 'in', list).where(condition), ids.length);
 }
 
-/** Drops the bodies of archived rows within a range of ids. Returns how many, and the ids whose parts can go too. */
-export async function purgeBodies(
+const oldWithin = ({ timeValue }: Syntax, before: string, from: number, to: number): Condition =>
+  sql`ID_SEND >= ${from} and ID_SEND <= ${to} and KIEDY < ${timeValue(before)}`;
+
+/** How many archived rows meet a condition, and the ids of those whose record is still their own. */
+async function findArchived({ db, syntax }: Session, condition: Condition): Promise<{ count: number; ids: number[] }> {
+  const archived = db
+    .selectFrom('outbox_archive')
+    .select(['ID_SEND', syntax.timeText('KIEDY').as('written')])
+    .where(condition);
+  const rows = await db
+    .selectFrom(archived.as('a'))
+    .leftJoin('outbox_message as m', (join) => join.onRef('m.id', '=', 'a.ID_SEND').onRef('m.kiedy', '=', 'a.written'))
+    .select('m.id')
+    .execute();
+  return { count: rows.length, ids: rows.flatMap(({ id }) => id ?? []) };
+}
+
+/** Drops the bodies of old archived rows within a range of ids. */
+export function purgeBodies(batch: Batch, before: string, from: number, to: number): ReturnType<typeof findArchived> {
+  const old = sql<boolean>`${oldWithin(batch.syntax, before, from, to)} and purged = 0`;
+  batch.write((db) => db.updateTable('outbox_archive').set({ MAIL_CONTENT: '', purged: 1 }).where(old));
+  return findArchived(batch, old);
+}
+
+export function deleteArchived(
   batch: Batch,
   before: string,
   from: number,
   to: number,
-): Promise<{ purged: number; ids: number[] }> {
-  const { syntax } = batch;
-  const old = sql<boolean>`ID_SEND >= ${from} and ID_SEND <= ${to} and purged = 0 and KIEDY < ${syntax.timeValue(before)}`;
-  const archived = batch.db
-    .selectFrom('outbox_archive')
-    .select(['ID_SEND', syntax.timeText('KIEDY').as('written')])
-    .where(old);
-  const rows = await batch.db
-    .selectFrom(archived.as('a'))
-    .leftJoin('outbox_message as m', (join) => join.onRef('m.id', '=', 'a.ID_SEND').onRef('m.kiedy', '=', 'a.written'))
-    .select(['a.ID_SEND', 'm.parts'])
-    .execute();
-  batch.write((db) => db.updateTable('outbox_archive').set({ MAIL_CONTENT: '', purged: 1 }).where(old));
-  return { purged: rows.length, ids: rows.flatMap(({ ID_SEND, parts }) => (parts ? [ID_SEND] : [])) };
+): ReturnType<typeof findArchived> {
+  const old = oldWithin(batch.syntax, before, from, to);
+  batch.write((db) => db.deleteFrom('outbox_archive').where(old));
+  return findArchived(batch, old);
 }

@@ -29,7 +29,7 @@ export interface WriteBack extends SeenRow {
 export const NEW_RECORD_FIELDS = [
   ...(['version', 'changedAt', 'createdAt', 'dueAt', 'sinceAt', 'sendAt', 'expiresAt', 'marks'] as const),
   ...(['account', 'domain', 'priority', 'messageId', 'origin', 'format', 'exempt', 'parts', 'enclosures'] as const),
-  ...(['state', 'attempts', 'events', 'lastError', 'cause', 'refs', 'list', 'resendOf'] as const),
+  ...(['state', 'attempts', 'events', 'lastError', 'cause', 'refs', 'list', 'resendOf', 'clientMessageId'] as const),
 ];
 
 export interface NewMessageRows {

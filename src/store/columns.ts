@@ -1,7 +1,7 @@
 // The tables that are written many rows at a time, with the types that their parameters are declared as.
 
 import type { MessageEvent, MessageRecord } from '../domain/message.js';
-import type { FeedEntry, KeyRow, NewSendRow, PartRow, SuppressionRow, Tables } from './tables.js';
+import type { AuditRow, FeedEntry, KeyRow, NewSendRow, PartRow, SuppressionRow, Tables } from './tables.js';
 
 export type ColumnType = 'int' | 'bigint' | 'ascii' | 'text' | 'long' | 'bytes';
 export type Columns<Row> = Record<keyof Row & string, ColumnType>;
@@ -82,6 +82,7 @@ const RECORD_COLUMNS: Columns<MessageRecord> = {
   resendOf: 'int',
   list: 'text',
   proof: 'long',
+  clientMessageId: 'text',
   erasedAt: 'bigint',
 };
 
@@ -141,7 +142,17 @@ const SUPPRESSION_COLUMNS: Columns<SuppressionRow> = {
   createdAt: 'bigint',
 };
 
+const AUDIT_COLUMNS: Columns<AuditRow> = {
+  happenedAt: 'bigint',
+  actor: 'text',
+  action: 'text',
+  target: 'text',
+  oldValue: 'long',
+  newValue: 'long',
+};
+
 export const BULK_TABLES = {
+  outbox_audit: AUDIT_COLUMNS,
   outbox_feed: FEED_COLUMNS,
   outbox_suppression: SUPPRESSION_COLUMNS,
   outbox_message: RECORD_COLUMNS,

@@ -8,6 +8,7 @@ export interface Depth {
   state: State;
   account: string;
   total: number;
+  acknowledged: number;
   firstDueAt: number;
   firstSinceAt: number;
 }
@@ -19,6 +20,7 @@ export function readDepths({ skipLocked }: Session): Promise<Depth[]> {
     .select(['state', 'account'])
     .select(({ fn }) => [
       fn.countAll<number>().as('total'),
+      sql<number>`sum(cast(acknowledged as int))`.as('acknowledged'),
       fn.min<number>('dueAt').as('firstDueAt'),
       fn.min<number>('sinceAt').as('firstSinceAt'),
     ])

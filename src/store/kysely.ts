@@ -16,3 +16,6 @@ export function kyselyOver(dialect: Omit<Dialect, 'createDriver'>, execute: Exec
   const driver = Object.assign(new DummyDriver(), { acquireConnection: async () => connection });
   return new Kysely({ dialect: { ...dialect, createDriver: () => driver } });
 }
+
+/** For `like ... escape '!'`. */
+export const likeAnywhere = (text: string): string => `%${text.replace(/[!%_[]/g, '!$&')}%`;

@@ -22,10 +22,3 @@ export async function readInLists<T, Row>(values: T[], query: (list: T[]) => Pro
   for (const list of inLists(values)) found.push(await query(list));
   return found.flat();
 }
-
-/** `Map.groupBy`, which Node 20 lacks. */
-export function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): Map<Key, Item[]> {
-  const groups = new Map<Key, Item[]>();
-  for (const item of items) groups.get(keyOf(item))?.push(item) ?? groups.set(keyOf(item), [item]);
-  return groups;
-}

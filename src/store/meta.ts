@@ -12,6 +12,9 @@ type Name =
   | 'webhookRests'
   | 'deletedRowsSoughtAt';
 
+/** The owner that marks a file as a backup. It is no place, so the file sends nothing wherever it is put. */
+export const BACKUP_OWNER = 'backup';
+
 export async function readMeta({ db }: Session, name: Name): Promise<string | undefined> {
   return (await db.selectFrom('outbox_meta').select('value').where('name', '=', name).executeTakeFirst())?.value;
 }

@@ -27,9 +27,14 @@ export function readPartKinds({ db }: Session, ids: number[]): Promise<Pick<Part
   );
 }
 
-export function deleteParts(batch: Batch, ids: number[], kinds: readonly string[]): void {
-  for (const list of inLists(ids))
-    batch.write((db) => db.deleteFrom('outbox_part').where('sendId', 'in', list).where('kind', 'in', kinds));
+/** Those of some kinds, or all. */
+export function deleteParts(batch: Batch, ids: number[], kinds?: readonly string[]): void {
+  for (const list of inLists(ids)) {
+    batch.write((db) => {
+      const parts = db.deleteFrom('outbox_part').where('sendId', 'in', list);
+      return kinds ? parts.where('kind', 'in', kinds) : parts;
+    });
+  }
 }
 
 /** Stores the contents that are not there yet, and makes sure that the others still are. One without bytes must be there. */

@@ -2,7 +2,7 @@ import { type SelectQueryBuilder, sql } from 'kysely';
 import type { MessageRecord } from '../domain/message.js';
 import type { Batch } from './batch.js';
 import { columnOf, RECORD_FIELDS, TABLES_OF_A_MESSAGE } from './columns.js';
-import { inLists, readInLists } from './lists.js';
+import { inLists, padded, readInLists } from './lists.js';
 import type { Session } from './store.js';
 
 const SELECTION = sql
@@ -57,4 +57,14 @@ export async function readResends({ db }: Session, { id, createdAt }: MessageRec
     .where('resendOf', '=', id)
     .where('createdAt', '>=', createdAt);
   return (await resends.orderBy('id').execute()).map((resend) => resend.id);
+}
+
+/** A client may use one Message-ID for several messages, as when it splits the recipients. Newest first. */
+export function readByClientMessageId({ db }: Session, messageIds: string[]): Promise<MessageRecord[]> {
+  return selectRecord(db.selectFrom('outbox_message as m'))
+    .where(sql<boolean>`m.clientMessageId is not null`)
+    .where('m.clientMessageId', 'in', padded(messageIds))
+    .orderBy(sql`m.id + 0`, 'desc')
+    .limit(25)
+    .execute();
 }

@@ -62,14 +62,18 @@ export function readLastRun({ db }: Session, method: string, status?: 'OK'): Pro
     .executeTakeFirst();
 }
 
-/** Deletes a few of the service's own old OK runs, sparing each schedule's last. Returns how many. */
-export async function trimRuns(batch: Batch, endedBefore: number, limit: number): Promise<number> {
+/** Deletes a few old runs, by default only the service's own OK ones. Each job keeps its last OK run and all after it. Returns how many. */
+export async function trimRuns(
+  batch: Batch,
+  endedBefore: number,
+  limit: number,
+  { ofAnyKind = false } = {},
+): Promise<number> {
   const old = await batch.db
     .selectFrom('outbox_run as r')
     .select('r.id')
     .where('r.endedAt', '<', endedBefore)
-    .where('r.status', '=', 'OK')
-    .where('r.worker', 'is not', null)
+    .$if(!ofAnyKind, (runs) => runs.where('r.status', '=', 'OK').where('r.worker', 'is not', null))
     .where(({ exists, selectFrom }) =>
       exists(
         selectFrom('outbox_run as later')

@@ -1,8 +1,9 @@
 import { type Expression, type RawBuilder, type SqlBool, sql } from 'kysely';
 import { isOnItsWay, type MessageRecord, type State } from '../domain/message.js';
+import { isAscii } from '../text.js';
 import { columnOf, RECORD_FIELDS } from './columns.js';
 import { type Body, type SendRow, selectRow } from './send-rows.js';
-import type { Session } from './store.js';
+import type { Session, Syntax } from './store.js';
 
 export interface Filter {
   id?: number;
@@ -26,7 +27,7 @@ export interface Filter {
   troubled?: boolean;
   /** With `troubled`, keeps those that were captured or redirected. */
   orDiverted?: boolean;
-  /** Leaves out held rows that may be new ones under a reused id. */
+  /** Leaves out held rows that may be new ones under a reused id, and erased ones. */
   confirmed?: boolean;
   unexpiredAt?: number;
   /** In the database's own time. */
@@ -107,13 +108,19 @@ function period({ syntax }: Session, { since, until }: Filter): Condition[] {
   ]);
 }
 
-function recipientIs(text: string): Condition {
-  const pattern = `%${text.replace(/[!%_[]/g, '!$&')}%`;
-  const columns = ['s.EMAIL', 's.DW', 's.UDW', 'm.recipients'];
-  // The fates are JSON, whose own words would match a search for part of a name.
-  const searched = text.includes('@') ? columns : columns.slice(0, -1);
+function recipientIs({ contains }: Syntax, text: string): Condition {
+  // The recipients are JSON, whose own words would match a search for part of a name.
+  const columns = ['s.EMAIL', 's.DW', 's.UDW', ...(text.includes('@') ? ['m.recipients'] : [])];
+  const beforeCorrection = sql`m.events > 1 and exists (select 1 from outbox_recipient as r where r.sendId = m.id and ${contains('r.address', text)})`;
+  const outsideCodePage = sql`m.parts > 0 and exists (select 1 from outbox_part as p
+    where p.sendId = m.id and p.kind in ('EMAIL', 'DW', 'UDW') and ${contains('p.content', text)})`;
+  const places = [
+    ...columns.map((column) => contains(column, text)),
+    beforeCorrection,
+    ...(isAscii(text) ? [] : [outsideCodePage]),
+  ];
   return sql`(${sql.join(
-    searched.map((column) => sql`${sql.ref(column)} like ${pattern} escape '!'`),
+    places.map((place) => sql`(${place})`),
     sql` or `,
   )})`;
 }
@@ -129,12 +136,12 @@ export function conditions(session: Session, filter: Filter): RawBuilder<SqlBool
     ...present([
       states && sql`${state} in (${sql.join(states)})`,
       troubled && sql`(${state} <> 'Y' or m.refusedAt is not null${orDiverted})`,
-      filter.confirmed && sql`coalesce(m.unconfirmed, 0) = 0`,
+      filter.confirmed && sql`coalesce(m.unconfirmed, 0) = 0 and m.erasedAt is null`,
       unexpiredAt !== undefined && sql`(m.expiresAt is null or m.expiresAt > ${unexpiredAt})`,
       firma && sql`s.FIRMA in (${sql.join(firma)})`,
       account &&
         sql`upper(ltrim(rtrim(coalesce(s.KONTO_MAIL, '')))) in (${sql.join(account.isDefault ? [account.code, ''] : [account.code])})`,
-      recipient && recipientIs(recipient),
+      recipient && recipientIs(session.syntax, recipient),
       lastError && sql`(m.lastError = ${lastError} or m.cause = ${lastError})`,
       filter.undelivered !== undefined &&
         sql`${sql.raw(filter.undelivered ? '' : 'not ')}(${state} in ('D', 'H', 'F') or m.refusedAt is not null)`,

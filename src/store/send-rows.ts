@@ -88,9 +88,10 @@ export function readEveryRow(
   { db, syntax }: Session,
   table: '_send' | 'outbox_archive',
   ids: number[],
+  body: Body = 'start',
 ): Promise<SendRow[]> {
   return readInLists(ids, (list) =>
-    selectRow(db.selectFrom(`${table} as s` as '_send as s'), syntax, 'start')
+    selectRow(db.selectFrom(`${table} as s` as '_send as s'), syntax, body)
       .where('s.ID_SEND', 'in', list)
       .execute(),
   );

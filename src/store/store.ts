@@ -16,6 +16,11 @@ export interface Syntax {
   /** A column of `_send` as the type that it should have. SQLite lets any column hold any value. */
   text(column: string): string;
   integer(column: string): string;
+  /** A binary column as bytes, and how many they are. */
+  bytes(column: string): string;
+  byteLength(column: string): string;
+  /** Whether a column holds a text, in any letter case. */
+  contains(column: string, text: string): RawBuilder<boolean>;
   /** Makes text that has the collation of `_send` comparable with the service's other tables. */
   ownCollation: string;
   /** The hint, after a table's alias, that passes over locked rows. */
@@ -101,5 +106,7 @@ export interface Store {
     params: TaskParams,
     limits: { maxSize: number; keepRows: boolean; signal: AbortSignal },
   ): Promise<TaskResult>;
+  /** Makes sure that what was deleted is no longer in the database's files, where that is the service's to do. */
+  wipe(): Promise<void>;
   close(): Promise<void>;
 }

@@ -124,6 +124,15 @@ export interface SuppressionRow {
   createdAt: number;
 }
 
+export interface AuditRow {
+  happenedAt: number;
+  actor: string;
+  action: string;
+  target: string | null;
+  oldValue: string | null;
+  newValue: string | null;
+}
+
 export interface Tables {
   _send: SendTable;
   outbox_archive: SendTable & { purged: Generated<Flag> };
@@ -135,6 +144,14 @@ export interface Tables {
   outbox_counter: { name: 'feed' | 'schedules'; value: number };
   outbox_recipient: { sendId: number; address: string };
   outbox_part: PartRow;
+  outbox_attachment: {
+    ID_SEND: number;
+    filename: string;
+    content: Buffer;
+    contentType: string | null;
+    cid: string | null;
+  };
+  outbox_staged_text: { ID_SEND: number; kind: string; content: string };
   outbox_blob: { hash: string; content: Buffer };
   outbox_key: KeyRow;
   outbox_account: { code: string; version: number; standing: string };
@@ -158,6 +175,7 @@ export interface Tables {
   outbox_run: RunRow & { id: Generated<number> };
   outbox_result: ResultRow & { id: Generated<number> };
   outbox_alert: { id: Generated<number>; body: string; dueAt: number; failures: number };
+  outbox_audit: AuditRow & { id: Generated<number> };
   outbox_meta: { name: string; value: string };
   outbox_place: { place: string };
 }

@@ -87,12 +87,12 @@ export function listTemplates(session: Session, before: bigint | undefined, limi
     .execute();
 }
 
-/** The numbers of the templates whose text holds these digits. */
-export async function findMentions(session: Session, digits: string): Promise<string[]> {
-  const pattern = `%${digits}%`;
+/** The numbers of the templates whose text holds this one. */
+export async function findMentions(session: Session, text: string): Promise<string[]> {
+  const places = ['t.subject', 't.html', 't.plain'].map((column) => session.syntax.contains(column, text));
   const mentioning = summaries(session)
     .where(isCurrent)
-    .where(sql<boolean>`(t.subject like ${pattern} or t.html like ${pattern} or t.plain like ${pattern})`);
+    .where(sql<boolean>`(${sql.join(places, sql` or `)})`);
   return (await mentioning.execute()).map(({ refnoTemplate }) => refnoTemplate);
 }
 

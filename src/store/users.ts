@@ -20,3 +20,5 @@ export function saveUser(batch: Batch, user: User): void {
   deleteUser(batch, user.login);
   batch.write((db) => db.insertInto('outbox_user').values(user));
 }
+
+export const readUsers = ({ db }: Session): Promise<User[]> => db.selectFrom('outbox_user').selectAll().execute();

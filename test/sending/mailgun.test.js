@@ -80,6 +80,15 @@ describe.each(ENGINES)('Mailgun on %s', (engine) => {
     expect((await api.read('/v1/monitors/MAIL_REFUSED')).hits).toMatchObject([{ id, condition: 'bounced' }]);
   });
 
+  test('a rejection names nobody, and so is a bounce for all', async () => {
+    const { api, hook } = await start(engine);
+    const { id, messageId } = await api.reaches(await api.enqueue({ cc: 'b@example.test' }), 'Y');
+    await hook(signedEvent(messageId, { event: 'rejected', reject: { reason: 'Sandbox recipients only' } }));
+    const bounced = { status: 'bounced', reply: 'Sandbox recipients only' };
+    expect((await api.message(id)).recipients).toMatchObject([bounced, bounced]);
+    expect((await api.read('/v1/events')).items.map(({ type }) => type)).toEqual(['message.sent', 'message.bounced']);
+  });
+
   test('an event finds a message whose id has ten digits', async () => {
     const { api, database, hook } = await start(engine);
     const insert = insertion({ ID_SEND: 2_000_000_000 });

@@ -76,7 +76,7 @@ describe.skipIf(NO_SQL_SERVER)('migrating SQL Server', () => {
 
     const runs = await Promise.all([database.migrate(), database.migrate()]);
     expect(runs.map(({ code, stdout }) => [code, stdout.trim()]).sort()).toEqual([
-      [0, 'Migrated to schema version 2.'],
+      [0, 'Migrated to schema version 3.'],
       [0, 'The schema is up to date.'],
     ]);
     expect(await countRows(database, `INFORMATION_SCHEMA.COLUMNS where TABLE_NAME = '_send'`)).toBe(23);

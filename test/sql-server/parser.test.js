@@ -31,6 +31,10 @@ const ROW = {
   standing: '{}',
   granted: 0,
   value: 1,
+  feedPosition: 1,
+  detail: 'a',
+  recipients: '[]',
+  happenedAt: 1,
 };
 const ANSWERS = [[], [ROW]];
 
@@ -100,9 +104,9 @@ describe('the statements of the SQL Server store', () => {
   });
 
   test('need exactly the rights that grants.sql gives', () => {
-    const granted = [...readScript('mssql/grants.sql').matchAll(/^GRANT (.+) ON dbo\.(\w+)/gm)].flatMap(
-      ([, rights, table]) => rights.split(', ').map((right) => `${right} ${table}`),
-    );
+    const granted = [
+      ...readScript('mssql/grants.sql').matchAll(/^GRANT (.+) ON dbo\.(\w+) TO outbox_service/gm),
+    ].flatMap(([, rights, table]) => rights.split(', ').map((right) => `${right} ${table}`));
     const TABLE = String.raw`(?:dbo\.)?(_send|outbox_\w+)`;
     const USES = {
       SELECT: `(?:from|join) ${TABLE}`,

@@ -6,6 +6,7 @@ import { newFile } from '../../src/services/ledger/content.js';
 import { addMessages } from '../../src/services/ledger/new-messages.js';
 import { NewId } from '../../src/store/batch.js';
 import * as hits from '../../src/store/mail-hits.js';
+import { SEARCHED } from '../../src/store/mentions.js';
 import { sessionOver } from '../../src/store/mssql/session.js';
 import { troubledInView } from '../../src/store/run-log-view.js';
 import { troubledInLog } from '../../src/store/troubled-runs.js';
@@ -53,7 +54,7 @@ export const NOT_QUERIES = [
   ...['asText', 'kiedyOf', 'selectRow', 'selectRecord', 'namesOf', 'columnOf', 'companyOf', 'statesOf', 'kyselyOver'],
   ...[
     'chunks',
-    'groupBy',
+    'likeAnywhere',
     'stateInSql',
     'joined',
     'conditions',
@@ -107,6 +108,7 @@ export const CALLS = {
   idsOlderThan: TABLES.map((table) => [table, TIME]),
   nextId: TABLES.map((table) => [table, 1]),
   moveToArchive: [[IDS, conditions.isArchivable(syntax, '_send', TIME)]],
+  deleteArchived: [[TIME, 1, 2]],
   purgeBodies: [[TIME, 1, 2]],
 
   highestId: [[]],
@@ -156,6 +158,8 @@ export const CALLS = {
 
   readKeys: [[['a']]],
   readKeysOf: [[IDS]],
+  deleteKey: [[{ keyHash: 'a', sendId: 1 }]],
+  trimTokens: [[1, 5]],
   insertKeys: [[[{ keyHash: 'a', sendId: 1 }]]],
 
   countHits: CONDITIONS.map((condition) => [condition]),
@@ -170,7 +174,7 @@ export const CALLS = {
 
   readParts: [[IDS], [IDS, { kinds: ['a'] }]],
   readPartKinds: [[IDS]],
-  deleteParts: [[IDS, ['a']]],
+  deleteParts: [[IDS], [IDS, ['a']]],
   storeBlobs: [[new Map([['new', Buffer.from('a')]])]],
   readBlob: [['a']],
   findUnusedBlobs: [['', 5]],
@@ -191,6 +195,29 @@ export const CALLS = {
   deleteMessages: [[IDS]],
   readIndexedAddresses: [[IDS]],
   readResends: [[RECORD]],
+  readByClientMessageId: [[['a']]],
+
+  measureStaged: [[IDS]],
+  findStaged: [[5]],
+  readStagedFiles: [[IDS]],
+  readStagedTexts: [[IDS]],
+  deleteStaged: [[[{ id: 1, files: 1, texts: 1 }]]],
+
+  insertAudit: [[[{ actor: 'a' }]]],
+  beginAudit: [[{ actor: 'a' }]],
+  updateAudit: [[1, '{}']],
+  listAudit: [{}, { actor: 'a', action: 'a', target: 'a' }].map((filter) => [filter, 9, 5]),
+  trimAudit: [[9, 5]],
+
+  findMentioning: Object.keys(SEARCHED).map((table) => [table, ['a']]),
+  rewriteMentions: ['outbox_feed', 'outbox_suppression'].map((table) => [
+    table,
+    { places: IDS, texts: ['a'], keys: SEARCHED[table].slice(0, 1) },
+    () => 'b',
+  ]),
+  findAddressed: [['a']],
+  deleteAddressed: [[1, 'a']],
+  rewriteRow: TABLES.map((table) => [table, { ID_SEND: 1, KIEDY: TIME }, { SUBJECT: '' }]),
 
   insertResult: [[{ code: 'a', checkedAt: 1 }, new NewId()]],
   setHandedOver: [[1, true]],
@@ -212,7 +239,10 @@ export const CALLS = {
   listRuns: [{}, { method: 'a', source: 'a', status: 'NG' }].map((filter) => [filter, 9, 5]),
   readOwnOpenRuns: [[]],
   readLastRun: [['a'], ['a', 'OK']],
-  trimRuns: [[1, 5]],
+  trimRuns: [
+    [1, 5],
+    [1, 5, { ofAnyKind: true }],
+  ],
 
   readSchedules: [[], ['rule']],
   readSchedule: [['rule', 'a']],
@@ -244,6 +274,7 @@ export const CALLS = {
   findMentions: [['1']],
   insertTemplate: [[{ refnoTemplate: '1', version: 1, subject: 'a', files: [{ blobHash: 'a' }] }]],
 
+  readUsers: [[]],
   readUser: [['a']],
   deleteUser: [['a']],
   saveUser: [[{ login: 'a', name: 'a', email: 'a' }]],

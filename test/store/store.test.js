@@ -51,6 +51,7 @@ const entryOf = (values, row, files = []) => ({
   addresses: ['A@example.test'],
   files,
   texts: [],
+  events: [],
 });
 const insert = async (store, entries) =>
   (await store.change((batch) => addMessages(batch, entries))).map(({ value }) => value);

@@ -3,6 +3,7 @@ import { onTestFinished } from 'vitest';
 import { openApp } from '../../src/app.js';
 import { loadConfig } from '../../src/config/config.js';
 import { buildServer } from '../../src/routes/server.js';
+import { SmtpListener } from '../../src/routes/smtp/listener.js';
 import { migrationScripts, openStore } from '../../src/store/open.js';
 import { clientOf } from './client.js';
 import { createDatabase } from './database.js';
@@ -38,13 +39,15 @@ export async function startInProcess(env, { role = 'all', start = true } = {}) {
   const app = await openApp(config, role, pino({}, { write: (line) => logs.push(line) }));
   const server = await buildServer(app, config.keys);
   const api = clientOf(await server.listen({ host: '127.0.0.1', port: 0 }));
+  const listener = config.smtpServer && new SmtpListener(app.core, config.smtpServer, config.keys);
+  const smtpPort = await listener?.listen();
   if (start) app.start();
   let closing;
   const close = () => {
-    closing ??= server.close().then(() => app.close());
+    closing ??= Promise.all([server.close(), listener?.close()]).then(() => app.close());
     return closing;
   };
-  return owned({ app, core: app.core, api, logs, close });
+  return owned({ app, core: app.core, api, smtpPort, logs, close });
 }
 
 /**

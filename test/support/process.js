@@ -55,5 +55,10 @@ export async function spawnOutbox(env, role = 'all') {
     run.child.kill(signal);
     return run.ended;
   };
-  return Object.assign(run, { url: /"url":"(.*?)"/.exec(run.stdout)?.[1], stop, close: () => stop('SIGKILL') });
+  return Object.assign(run, {
+    smtpPort: Number(/"smtpPort":(\d+)/.exec(run.stdout)?.[1]),
+    url: /"url":"(.*?)"/.exec(run.stdout)?.[1],
+    stop,
+    close: () => stop('SIGKILL'),
+  });
 }

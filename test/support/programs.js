@@ -10,6 +10,8 @@ export const PROGRAMS = {
   promtool: "Prometheus's check of metrics and alert rules",
   dovecot: 'bounces from a mailbox (as root)',
   postfix: 'mail through Postfix (as root)',
+  swaks: 'SMTP submissions by swaks',
+  python3: "SMTP submissions by Python's smtplib",
   dotnet: "Microsoft's T-SQL parser",
 };
 

@@ -65,7 +65,7 @@ describe.each(ENGINES)('a database of version 1 (%s)', (engine) => {
     const { database, env, smtp } = await released(engine);
     expect(await database.migrate()).toMatchObject({
       code: 0,
-      stdout: expect.stringMatching(/version 2.\nUpgraded 9 of 9/),
+      stdout: expect.stringMatching(/version 3.\nUpgraded 9 of 9/),
     });
     const { api, app } = await startInProcess(env, { start: false });
     for (const [path, { diagnosis: _, ...answer }] of Object.entries(JSON.parse(fixture('version-1-answers.json')))) {

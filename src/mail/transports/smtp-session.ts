@@ -1,3 +1,4 @@
+import { isAscii as isAsciiBytes } from 'node:buffer';
 import { once } from 'node:events';
 import { Readable } from 'node:stream';
 import SMTPConnection, {
@@ -126,7 +127,7 @@ export class SmtpSession {
         content.push(null);
       },
     });
-    const envelope: Envelope = { from, to, size: message.length };
+    const envelope: Envelope = { from, to, size: message.length, use8BitMime: !isAsciiBytes(message) };
     const result: SmtpExchange = { accepted: [], refused: [], overflow: [], lineWasDead: false };
     let senderRefused = false;
     try {

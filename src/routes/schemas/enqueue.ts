@@ -1,7 +1,7 @@
 import Type from 'typebox';
 import { PRIORITIES } from '../../domain/message.js';
 import { IMPORTANCES } from '../../mail/headers.js';
-import { MAX_ATTACHMENTS } from '../../services/ledger/content.js';
+import { CID_PATTERN, CONTENT_TYPE_PATTERN, MAX_ATTACHMENTS } from '../../services/ledger/content.js';
 import { Choice, Closed, Dictionary } from '../../validation.js';
 import { Addresses, Count, Flag, LocalTime, Reference, State, Text } from './common.js';
 
@@ -11,11 +11,9 @@ export const NewAttachment = Closed(
   {
     filename: Text('The name that the recipient sees.', { minLength: 1, maxLength: 255 }),
     content: Text('The file, in base64. Never a path or a URL.'),
-    contentType: Optional(
-      Text('By default, judged by the name.', { maxLength: 255, pattern: '^ *([\\w.+-]+/[\\w.+-]+ *(;[ -~]*)?)?$' }),
-    ),
+    contentType: Optional(Text('By default, judged by the name.', { maxLength: 255, pattern: CONTENT_TYPE_PATTERN })),
     cid: Optional(
-      Text('Makes it an inline image, shown with <img src="cid:...">.', { maxLength: 255, pattern: '^ *([!-~]+ *)?$' }),
+      Text('Makes it an inline image, shown with <img src="cid:...">.', { maxLength: 255, pattern: CID_PATTERN }),
     ),
   },
   { title: 'NewAttachment' },

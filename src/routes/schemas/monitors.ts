@@ -3,6 +3,7 @@ import { LANGUAGES } from '../../locale.js';
 import { REASONS } from '../../services/monitors/dedup.js';
 import { RULE_CODES } from '../../services/monitors/rules.js';
 import { Choice, Closed, Dictionary } from '../../validation.js';
+import { Etag } from '../edits.js';
 import { Addresses, Count, Flag, Nullable, Text, Time } from './common.js';
 
 const { Optional } = Type;
@@ -31,7 +32,7 @@ export const RuleChange = Closed(
   },
 );
 
-const rule = { code: Choice(RULE_CODES), ...settings, recipients: Nullable(Text('Who gets its notices.')) };
+const rule = { code: Choice(RULE_CODES), ...settings, recipients: Nullable(Text('Who gets its notices.')), etag: Etag };
 const counted = {
   ...rule,
   total: Count('Hits now.'),

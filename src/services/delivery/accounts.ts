@@ -9,6 +9,7 @@ import { type Depth, readDepths } from '../../store/counts.js';
 import { readMeta, writeMeta } from '../../store/meta.js';
 import { quote } from '../../text.js';
 import { isoOrNull } from '../../time.js';
+import { audit, type Deed } from '../audit.js';
 import type { Needs } from '../core.js';
 import { announceNews } from '../webhooks/announcements.js';
 
@@ -53,18 +54,22 @@ export async function listAccounts(core: Needs<'config' | 'store'>): Promise<Acc
   return describeAccounts(core, await readAccountStates(core.store.internal), await readDepths(core.store.internal));
 }
 
-/** Pauses on behalf of `by`, or resumes if there is none. Resuming also ends a pause that failures caused. */
+/** Resuming also ends a pause that failures caused. */
 export async function setPause(
   core: Needs<'config' | 'store' | 'wake'>,
   typed: string,
-  by: string | undefined,
-  now: number,
+  action: 'pause' | 'resume',
+  deed: Deed,
 ): Promise<AccountView> {
+  const { actor, now } = deed;
   const code = accountCode(typed);
   if (!core.config.accounts.has(code)) throw new Problem(404, `There is no account ${quote(typed)}`);
   await core.store.change(async (batch) => {
     const { state = newAccountState(), version } = (await readAccounts(batch)).get(code) ?? {};
-    setPausedBy(state, by, now);
+    const shown = () => ({ paused: Boolean(pauseReason(state)), manual: Boolean(state.pausedBy) });
+    const before = shown();
+    setPausedBy(state, action === 'pause' ? actor : undefined, now);
+    audit(batch, deed, { action: `account.${action}`, target: code, before, after: shown() });
     announceNews(core, batch, code, state, now);
     saveAccount(batch, code, state, version);
   });

@@ -8,6 +8,7 @@ import { takeLease } from '../../domain/transitions.js';
 import type { Batch } from '../../store/batch.js';
 import { readParts } from '../../store/parts.js';
 import { readSendRows, type SendRow } from '../../store/send-rows.js';
+import { measureStaged } from '../../store/staged.js';
 import type { Session } from '../../store/store.js';
 import type { PartRow } from '../../store/tables.js';
 import { SECOND } from '../../time.js';
@@ -37,7 +38,7 @@ export interface Claims {
   claimed: Claimed[];
   /** The leases, and whatever else reading the rows has shown. */
   changes: Change[];
-  /** Rows that were locked or gone. */
+  /** Rows that were locked or gone, or whose attachments have not been taken up. */
   unreadable: number[];
   /** Some due rows turned out not to be sendable, so the next in line should be looked at. */
   passedOver: boolean;
@@ -67,14 +68,19 @@ export async function claim(
 ): Promise<Claims> {
   const { now } = circumstances;
   const records = new Map(due.map((record) => [record.id, record]));
-  const [rows, parts, mustCheck] = await Promise.all([
+  const [rows, parts, mustCheck, staged] = await Promise.all([
     readSendRows(batch, [...records.keys()], 'whole'),
     readParts(
       batch,
       due.flatMap((record) => (record.parts ? record.id : [])),
     ),
     mayBeSuppressed(batch, due),
+    measureStaged(
+      batch,
+      due.flatMap((record) => (record.origin ? [] : record.id)),
+    ),
   ]);
+  for (const { id } of staged) rows.delete(id);
   const result = noClaims();
   for (const record of due.filter(({ id }) => !rows.has(id))) {
     result.changes.push(amend(unchanged(record), { dueAt: now + POSTPONEMENT }, now));

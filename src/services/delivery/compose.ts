@@ -1,6 +1,6 @@
 import type { Account } from '../../config/accounts.js';
 import type { MessageRecord } from '../../domain/message.js';
-import { invalid } from '../../errors.js';
+import { invalid, Problem } from '../../errors.js';
 import { type Address, readAddresses } from '../../mail/addresses.js';
 import { type Attachment, overlay } from '../../mail/attachments.js';
 import { IS_RTF, isRtf } from '../../mail/body-text.js';
@@ -11,9 +11,10 @@ import type { Session } from '../../store/store.js';
 import { readUser } from '../../store/users.js';
 import { isAscii, oneLine } from '../../text.js';
 import type { Needs } from '../core.js';
-import { addressedTo } from '../erp-table/rows.js';
+import { addressedTo, isErased } from '../erp-table/rows.js';
 import { attachmentPart, type Content, MAX_MESSAGE_SIZE, type NewPart, readFile } from '../ledger/content.js';
 import { compileStored } from '../templates/stored.js';
+import { composeRaw } from './compose-raw.js';
 import { withUnsubscribeLink } from './unsubscribe-links.js';
 
 export type Finished = Extract<Content, { kind: 'composed' }> & { subject: string };
@@ -28,10 +29,12 @@ export async function finish(
   record: MessageRecord,
   row: SendRow,
   content: Exclude<Content, { kind: 'raw' }>,
+  compile = (refnoTemplate: bigint, at: number) => compileStored(core, session, refnoTemplate, at),
 ): Promise<Finished> {
+  if (content.refusal) throw new Problem(409, `${content.refusal}. Write its attachments again, then requeue it`);
   if (content.kind === 'composed') return { ...content, subject: row.SUBJECT };
   const queuedAt = Math.max(record.createdAt, record.sinceAt);
-  const template = await compileStored(core, session, content.refnoTemplate, queuedAt);
+  const template = await compile(content.refnoTemplate, queuedAt);
   if (!template)
     throw invalid('REFNO_TEMPLATE', `there is no template ${row.REFNO_TEMPLATE}, and MAIL_CONTENT is empty`);
   const { files, ...rendered } = template.render({ ...row, SEND_AS_USER: Boolean(row.SEND_AS_USER) }, queuedAt);
@@ -44,10 +47,17 @@ export async function finish(
   };
 }
 
-async function findSender(session: Session, login: string | null): Promise<Address | undefined> {
-  const user = login ? await readUser(session, login) : undefined;
+/** Whose name a message goes under. */
+export interface Author extends Pick<Account, 'from'> {
+  sendAs?: boolean;
+  user?: Address;
+}
+
+export async function authorFor(session: Session, { from, sendAs }: Account, row: SendRow): Promise<Author> {
+  if (!row.SEND_AS_USER) return { from };
+  const user = row.LOGIN ? await readUser(session, row.LOGIN) : undefined;
   const [own] = readAddresses(user?.email).good;
-  return user && own && { name: user.name, address: own.address };
+  return { from, sendAs, user: user && own && { name: user.name, address: own.address } };
 }
 
 async function loadFile(session: Session, part: NewPart): Promise<Attachment> {
@@ -59,19 +69,24 @@ async function loadFile(session: Session, part: NewPart): Promise<Attachment> {
   };
 }
 
+export interface Variant {
+  /** The headers leave out addresses that need SMTPUTF8. */
+  asciiOnly?: boolean;
+  redirect?: { to: Address; original: string[] };
+}
+
 /** A message that is ready to go. */
 export interface Composed {
   from: string;
   /** Whether `from` is a user's own address. */
   fromUser: boolean;
-  /** With `asciiOnly`, the headers leave out addresses that need SMTPUTF8. */
-  write(options?: { asciiOnly?: boolean; redirect?: { to: Address; original: string[] } }): Buffer;
+  write(variant?: Variant): Buffer;
 }
 
 async function mailOf(
   core: Needs<'config'>,
   session: Session,
-  account: Account,
+  { from, sendAs, user }: Author,
   record: MessageRecord,
   row: SendRow,
   content: Exclude<Content, { kind: 'raw' }>,
@@ -81,15 +96,15 @@ async function mailOf(
   const finished = await finish(core, session, record, row, content);
   const { subject, text, headers } = finished;
   const { html, images } = fitForMail(finished.html ?? '');
-  const user = row.SEND_AS_USER ? await findSender(session, row.LOGIN) : undefined;
-  const fromUser = Boolean(user && account.sendAs);
+
+  const fromUser = Boolean(user && sendAs);
   const replyTo = readAddresses(row.REPLY_TO).good;
   const attachments: Attachment[] = images;
   for (const file of finished.attachments) attachments.push(await loadFile(session, file));
   return {
     fromUser,
     mail: {
-      from: user ? { name: user.name, address: fromUser ? user.address : account.from.address } : account.from,
+      from: user ? { name: user.name, address: fromUser ? user.address : from.address } : from,
       to: readAddresses(row.EMAIL).good,
       cc: readAddresses(row.DW).good,
       replyTo: user && !fromUser && !replyTo.length ? [user] : replyTo,
@@ -109,20 +124,14 @@ async function mailOf(
 export async function compose(
   core: Needs<'config' | 'linkKey'>,
   session: Session,
-  account: Account,
+  author: Author,
   record: MessageRecord,
   row: SendRow,
   content: Content,
 ): Promise<Composed> {
-  if (content.kind === 'raw') {
-    const message = await readFile(session, content.message);
-    const write: Composed['write'] = ({ redirect } = {}) =>
-      redirect
-        ? Buffer.concat([Buffer.from(`X-Original-To: ${redirect.original.join(',\r\n ')}\r\n`), message])
-        : message;
-    return { from: account.from.address, fromUser: false, write };
-  }
-  const { mail: plain, fromUser } = await mailOf(core, session, account, record, row, content);
+  if (isErased(record, row)) throw new Problem(410, 'The message was erased');
+  if (content.kind === 'raw') return composeRaw(await readFile(session, content.message), author, record);
+  const { mail: plain, fromUser } = await mailOf(core, session, author, record, row, content);
   const mail = record.list ? withUnsubscribeLink(core, plain, record.id, record.list, addressedTo(row)) : plain;
   const write: Composed['write'] = ({ asciiOnly, redirect } = {}) => {
     const fit = (addresses: Address[]): Address[] =>

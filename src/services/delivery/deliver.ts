@@ -1,5 +1,6 @@
 import type { Account } from '../../config/accounts.js';
 import type { Send } from '../../domain/blame.js';
+import type { MessageRecord } from '../../domain/message.js';
 import { failed, type Outcome, served } from '../../domain/outcome.js';
 import { isPending, REDIRECTED, type Recipient, recipientsOf, wasServed, withKnown } from '../../domain/recipients.js';
 import type { Attempt } from '../../domain/settle.js';
@@ -13,7 +14,8 @@ import type { Needs } from '../core.js';
 import { addressedTo, contentFrom } from '../erp-table/rows.js';
 import { refuseOverAccountLimit } from '../ledger/content.js';
 import type { Claimed } from './claim.js';
-import { compose } from './compose.js';
+import { authorFor, compose } from './compose.js';
+import { proofOf } from './proof.js';
 
 /** How long a server may be silent before the content. A message that hangs there keeps a connection from other mail. */
 const PATIENCE = 30 * SECOND;
@@ -23,6 +25,9 @@ export interface Report extends Attempt, Send {
   /** Whether the outcome says anything about the account. */
   reachedOut: boolean;
 }
+
+/** Names a message's file in the capture folder. */
+export const copyName = ({ messageId }: MessageRecord): string => messageId.slice(1, messageId.indexOf('@'));
 
 /** Shows what became of the stand-in recipient as the result for the real ones. */
 function onBehalfOf(pending: string[], { accepted: [accepted], refused: [refused], failure }: Outcome): Outcome {
@@ -71,13 +76,14 @@ export async function deliver(
       report.outcome = known.some(wasServed) ? served([], '') : failed(ownFailure('final', why));
       return report;
     }
-    const { from, fromUser, write } = await compose(core, session, account, record, row, content);
+    const author = await authorFor(session, account, row);
+    const { from, fromUser, write } = await compose(core, session, author, record, row, content);
     const redirect = redirectTo && { to: redirectTo, original: pending };
     const noLogin = claimed.logsInFirst ? await connection.verify(timeLeft) : undefined;
     const outcome = noLogin
       ? failed(noLogin)
       : await connection.send({
-          name: record.messageId.slice(1, record.messageId.indexOf('@')),
+          name: copyName(record),
           from,
           fromUser,
           to: redirectTo ? [redirectTo.address] : pending,
@@ -85,6 +91,7 @@ export async function deliver(
             const message = write({ asciiOnly, redirect });
             // A row that was written directly has not been measured yet.
             refuseOverAccountLimit(account, message.length);
+            report.proof = proofOf(message, author, { asciiOnly, redirect });
             return account.dkim ? signMime(message, account.dkim) : message;
           },
           timeLeft,

@@ -1,10 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { amend, unchanged } from '../../domain/message.js';
 import { invalid } from '../../errors.js';
-import { idsOlderThan, moveToArchive, nextId, purgeBodies } from '../../store/archive.js';
+import { deleteArchived, idsOlderThan, moveToArchive, nextId, purgeBodies } from '../../store/archive.js';
 import type { Batch } from '../../store/batch.js';
 import { deleteParts } from '../../store/parts.js';
 import { readRecords } from '../../store/records.js';
+import { trimRuns } from '../../store/runs.js';
 import { scanRange } from '../../store/scan.js';
 import { readSendRows } from '../../store/send-rows.js';
 import type { TaskParams, TaskResult } from '../../store/store.js';
@@ -15,12 +16,14 @@ import { applyChanges, forgetMessages } from '../ledger/ledger.js';
 import { isArchivable } from './conditions.js';
 import { identityOf } from './identity.js';
 
-export function readArchiveParams({ olderThanDays, purgeAfterDays, ...rest }: TaskParams): {
+export function readArchiveParams({ olderThanDays, purgeAfterDays, deleteAfterDays, ...rest }: TaskParams): {
   olderThanDays: number;
   purgeAfterDays?: number;
+  deleteAfterDays?: number;
 } {
   const [unknown] = Object.keys(rest);
-  if (unknown) throw invalid(`params.${unknown}`, 'is unknown; archive takes olderThanDays and purgeAfterDays');
+  if (unknown)
+    throw invalid(`params.${unknown}`, 'is unknown; archive takes olderThanDays, purgeAfterDays and deleteAfterDays');
   const days = (name: string, value: unknown): number => {
     if (typeof value === 'number' && value >= 0 && value <= 36_500) return value;
     throw invalid(`params.${name}`, 'must be a number of days, from 0 to 36500');
@@ -28,9 +31,11 @@ export function readArchiveParams({ olderThanDays, purgeAfterDays, ...rest }: Ta
   const params = {
     olderThanDays: days('olderThanDays', olderThanDays),
     purgeAfterDays: purgeAfterDays == null ? undefined : days('purgeAfterDays', purgeAfterDays),
+    deleteAfterDays: deleteAfterDays == null ? undefined : days('deleteAfterDays', deleteAfterDays),
   };
-  if ((params.purgeAfterDays ?? Infinity) < params.olderThanDays)
-    throw invalid('params.purgeAfterDays', 'counts from KIEDY too, so it must not be below olderThanDays');
+  for (const name of ['purgeAfterDays', 'deleteAfterDays'] as const)
+    if ((params[name] ?? Infinity) < params.olderThanDays)
+      throw invalid(`params.${name}`, 'counts from KIEDY too, so it must not be below olderThanDays');
   return params;
 }
 
@@ -63,9 +68,18 @@ async function archiveRange(batch: Batch, before: string, from: number, to: numb
 }
 
 async function purgeRange(batch: Batch, before: string, from: number, to: number): Promise<number> {
-  const { purged, ids } = await purgeBodies(batch, before, from, to);
+  const { count, ids } = await purgeBodies(batch, before, from, to);
   deleteParts(batch, ids, ['attachment', 'raw', 'alternative', 'MAIL_CONTENT']);
-  return purged;
+  return count;
+}
+
+async function deleteRange(batch: Batch, before: string, from: number, to: number): Promise<number> {
+  const { count, ids } = await deleteArchived(batch, before, from, to);
+  forgetMessages(
+    batch,
+    [...(await readRecords(batch, ids)).values()].filter(({ archived }) => archived),
+  );
+  return count;
 }
 
 /** Each step commits by itself, so an interruption keeps what was done. */
@@ -75,11 +89,11 @@ export async function runArchive(
   signal: AbortSignal,
   now: number,
 ): Promise<TaskResult> {
-  const { olderThanDays, purgeAfterDays } = readArchiveParams(params);
+  const { olderThanDays, purgeAfterDays, deleteAfterDays } = readArchiveParams(params);
   const zone = await store.zone(config.timezone);
   const walk = async (table: '_send' | 'outbox_archive', days: number, work: typeof archiveRange): Promise<number> => {
     const before = toDatabaseTime(now - days * DAY, zone);
-    const { lowest, highest } = await idsOlderThan(store.internal, table, before);
+    const { lowest, highest } = await idsOlderThan(store.internal, table, before, { unpurged: work === purgeRange });
     let count = 0;
     for (
       let next = lowest ?? undefined;
@@ -95,7 +109,14 @@ export async function runArchive(
   };
 
   const archived = await walk('_send', olderThanDays, archiveRange);
+  const deleted = deleteAfterDays === undefined ? 0 : await walk('outbox_archive', deleteAfterDays, deleteRange);
+  if (deleteAfterDays !== undefined)
+    while (await store.change((batch) => trimRuns(batch, now - deleteAfterDays * DAY, 500, { ofAnyKind: true })))
+      signal.throwIfAborted();
   const purged = purgeAfterDays === undefined ? 0 : await walk('outbox_archive', purgeAfterDays, purgeRange);
   await deleteUnusedFiles(store, signal);
-  return { columns: ['archived', 'purged'], rows: archived || purged ? [[archived, purged]] : [] };
+  return {
+    columns: ['archived', 'purged', 'deleted'],
+    rows: archived || purged || deleted ? [[archived, purged, deleted]] : [],
+  };
 }

@@ -24,7 +24,7 @@ export interface Draft {
   values: Pick<
     MessageRecord,
     'account' | 'priority' | 'sendAt' | 'expiresAt' | 'format' | 'origin' | 'exempt' | 'list' | 'resendOf'
-  >;
+  > & { clientMessageId?: string | null };
   alternative?: string;
   headers?: Headers;
   files: NewFile[];

@@ -9,6 +9,7 @@ import {
   scanRecords,
   scanWaiting,
 } from '../../store/scan.js';
+import { findStaged } from '../../store/staged.js';
 import type { Session } from '../../store/store.js';
 import { SECOND } from '../../time.js';
 import type { Needs } from '../core.js';
@@ -94,6 +95,11 @@ export class PickUp {
     return sync(this.core, (await Promise.all(due.map((walk) => this.scan(walk, now)))).flat(), now);
   }
 
+  /** Attachments whose row has not changed: they came late, or the row was deleted before it was seen. */
+  async staged(now: number): Promise<void> {
+    await sync(this.core, await findStaged(this.background, STRETCH), now);
+  }
+
   /** Writes ACH and REPEAT to rows that were locked when their message changed. */
   async writeBack(now: number): Promise<void> {
     const { ids, next } = await scanRecords(
@@ -133,6 +139,7 @@ export class PickUp {
       do changed += await sync(this.core, await this.scan(walk, now), now);
       while (this.cursors[walk] !== BEFORE_FIRST_ID);
     }
+    await this.staged(now);
     await this.writeBack(now);
     return changed;
   }

@@ -74,6 +74,7 @@ export function contentFrom(
   const content = contentOf(row, record, parts, alternative);
   const headers = parts.find(({ kind }) => kind === 'headers')?.content;
   if (headers) content.headers = JSON.parse(headers);
+  content.refusal = parts.find(({ kind }) => kind === 'refusal')?.content ?? undefined;
   return { row, content };
 }
 
@@ -85,3 +86,7 @@ export async function readContent(
   const parts = record?.parts ? (await readParts(session, [record.id])).get(record.id) : undefined;
   return contentFrom(record, stored, parts ?? []);
 }
+
+/** The ERP may write a new body to an erased row, and send that. */
+export const isErased = (record: MessageRecord | undefined, row: SendRow): boolean =>
+  Boolean(record?.erasedAt) && !row.MAIL_CONTENT;

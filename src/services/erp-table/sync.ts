@@ -13,6 +13,7 @@ import type { Needs } from '../core.js';
 import { applyChanges } from '../ledger/ledger.js';
 import { type Circumstances, reconcile, rowDeleted, showsSecondSender } from './reconcile.js';
 import { accountOf } from './rows.js';
+import { takeUpStaged } from './staged.js';
 import { changeDespiteBlockedRows, needsWriteBack, saveChanges } from './write-back.js';
 
 export async function circumstancesOf(
@@ -97,6 +98,7 @@ async function syncTogether(
     await saveChanges(batch, changes, { mayWriteBack });
     return all;
   });
+  await takeUpStaged(core, ids, now);
   const changed = found.flatMap(({ change }) => (hasEffect(change) ? change.record : []));
   for (const account of new Set(changed.flatMap(({ state, account }) => (state === 'N' ? account : []))))
     core.wake(account);

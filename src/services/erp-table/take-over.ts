@@ -3,11 +3,12 @@ import { hold } from '../../domain/transitions.js';
 import { SetupError } from '../../errors.js';
 import type { Batch } from '../../store/batch.js';
 import { chunks } from '../../store/lists.js';
-import { readMeta, writeMeta } from '../../store/meta.js';
+import { BACKUP_OWNER, readMeta, writeMeta } from '../../store/meta.js';
 import { readRecords } from '../../store/records.js';
 import { BEFORE_FIRST_ID, findEveryRow } from '../../store/scan.js';
 import { guardSchedules, readSchedules, updateSchedule } from '../../store/schedules.js';
 import { readSendRows } from '../../store/send-rows.js';
+import { audit } from '../audit.js';
 import type { Needs } from '../core.js';
 import { UNFINISHED_BY_INDEX } from './conditions.js';
 import { type Circumstances, followRow } from './reconcile.js';
@@ -32,7 +33,10 @@ async function holdRows(batch: Batch, ids: number[], circumstances: Circumstance
 }
 
 /** Holds what waits, disables schedules, and only then unlocks sending. Sent history is not touched. */
-export async function takeOver(core: Needs<'config' | 'store'>): Promise<{ held: number; disabled: number }> {
+export async function takeOver(
+  core: Needs<'config' | 'store'>,
+  actor: string,
+): Promise<{ held: number; disabled: number }> {
   const { store } = core;
   await store.change((batch) => writeMeta(batch, 'owner'));
   let held = 0;
@@ -49,16 +53,26 @@ export async function takeOver(core: Needs<'config' | 'store'>): Promise<{ held:
     for (const row of enabled) updateSchedule(batch, row, { enabled: 0 });
     writeMeta(batch, 'owner', await store.place(batch));
     writeMeta(batch, 'secondSenderAt');
+    audit(
+      batch,
+      { actor, now: Date.now() },
+      { action: 'database.take-over', after: { held, disabled: enabled.map(({ name }) => name) } },
+    );
     return enabled.length;
   });
   return { held, disabled };
 }
 
 /** Records that the database under its new name or server, or in its new file, is the same system. */
-export function confirmMoved({ store }: Needs<'store'>): Promise<void> {
+export function confirmMoved({ store }: Needs<'store'>, actor: string): Promise<void> {
   return store.change(async (batch) => {
-    if (!(await readMeta(batch, 'owner')))
+    const owner = await readMeta(batch, 'owner');
+    if (owner === BACKUP_OWNER)
+      throw new SetupError('This is a backup, and its waiting mail may have been sent since. Use --take-over.');
+    if (!owner)
       throw new SetupError('This _send has never been taken over, so --moved does not apply. Use --take-over.');
-    writeMeta(batch, 'owner', await store.place(batch));
+    const place = await store.place(batch);
+    writeMeta(batch, 'owner', place);
+    audit(batch, { actor, now: Date.now() }, { action: 'database.moved', before: { place: owner }, after: { place } });
   });
 }

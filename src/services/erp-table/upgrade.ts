@@ -2,6 +2,7 @@
 // got, so the ERP is never kept waiting for long, and an interrupted upgrade goes on where it stopped.
 
 import { setTimeout as sleep } from 'node:timers/promises';
+import { groupBy } from '../../collections.js';
 import { type AccountState, newAccountState, noteStoppage, pauseReason } from '../../domain/account-state.js';
 import { causeOf } from '../../domain/cause.js';
 import { refsOf } from '../../domain/feed.js';
@@ -12,7 +13,6 @@ import { readAccounts, saveAccount } from '../../store/accounts.js';
 import type { Batch, Step } from '../../store/batch.js';
 import { readHistory } from '../../store/history.js';
 import { companyOf, readKeysOf } from '../../store/keys.js';
-import { groupBy } from '../../store/lists.js';
 import { readMeta, writeMeta } from '../../store/meta.js';
 import { readPartKinds } from '../../store/parts.js';
 import { countRecordsAfter, readRecordsAfter } from '../../store/records.js';

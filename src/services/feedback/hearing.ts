@@ -1,10 +1,10 @@
 // The one path for what is heard of recipients after a send, from a mailbox or from a provider.
 
-import { noteRecipient } from '../../domain/feedback.js';
+import { mayBeAboutLastCopy, noteRecipient } from '../../domain/feedback.js';
 import { hasEffect, type MessageRecord, unchanged } from '../../domain/message.js';
 import { isPending, type Recipient, recipientsOf, wasServed } from '../../domain/recipients.js';
 import type { Batch } from '../../store/batch.js';
-import { readIndexedAddresses, readRecords } from '../../store/records.js';
+import { readByClientMessageId, readIndexedAddresses, readRecords } from '../../store/records.js';
 import type { Session } from '../../store/store.js';
 import type { SuppressionRow } from '../../store/tables.js';
 import { idIn } from '../erp-table/rows.js';
@@ -16,15 +16,19 @@ export interface Heard extends Recipient {
   isHard?: boolean;
 }
 
-/** The record of the message that has this Message-ID now. A message that was sent anew since has another. */
-export async function readQuoted(session: Session, messageId: string): Promise<MessageRecord | undefined> {
-  const id = idIn(messageId);
-  const record = id ? (await readRecords(session, [id])).get(id) : undefined;
-  return record?.messageId.toLowerCase() === messageId.toLowerCase() ? record : undefined;
+/** The messages that have one of these Message-IDs now, the likeliest first. One that was sent anew since has another. */
+export async function readQuoted(session: Session, messageIds: string[]): Promise<MessageRecord[]> {
+  const records = await readRecords(session, messageIds.map(idIn).filter(Boolean));
+  const own = messageIds.flatMap((messageId) => {
+    const record = records.get(idIn(messageId));
+    return record?.messageId.toLowerCase() === messageId.toLowerCase() ? record : [];
+  });
+  if (own.length) return own.slice(0, 1);
+  return messageIds.length ? readByClientMessageId(session, messageIds) : [];
 }
 
 /** Those who have, or may have, been handed a copy. */
-export async function readReachable(session: Session, record: MessageRecord): Promise<string[]> {
+async function readReachable(session: Session, record: MessageRecord): Promise<string[]> {
   const known = recipientsOf(record);
   if (known.length && record.state !== 'R') {
     const mayHaveIt = (one: Recipient): boolean => wasServed(one) || (isPending(one) && record.possibleDuplicate === 1);
@@ -34,21 +38,25 @@ export async function readReachable(session: Session, record: MessageRecord): Pr
   return (await readIndexedAddresses(session, [record.id])).map(({ address }) => address);
 }
 
+/** Notes the news for the first of the messages that it is about. `heardOf` says what it means for a message's recipients. */
 export async function noteHeard(
   batch: Batch,
-  record: MessageRecord,
-  heard: Heard[],
-  actor: string,
+  records: MessageRecord[],
+  { actor, at, heardOf }: { actor: string; at: number; heardOf(reachable: string[]): Heard[] },
   now: number,
 ): Promise<void> {
-  let change = unchanged(record);
-  const unknown: SuppressionRow[] = [];
-  for (const { isHard, ...recipient } of heard) {
-    const noted = noteRecipient(change, recipient, actor, now);
-    if (isHard && noted !== change)
-      unknown.push(suppression('unknown_address', recipient.address, { detail: recipient.reply }, now));
-    change = noted;
+  for (const record of records.filter((one) => mayBeAboutLastCopy(one, at))) {
+    const heard = heardOf(await readReachable(batch, record));
+    if (!heard.length) continue;
+    let change = unchanged(record);
+    const unknown: SuppressionRow[] = [];
+    for (const { isHard, ...recipient } of heard) {
+      const noted = noteRecipient(change, recipient, actor, now);
+      if (isHard && noted !== change)
+        unknown.push(suppression('unknown_address', recipient.address, { detail: recipient.reply }, now));
+      change = noted;
+    }
+    await suppress(batch, unknown);
+    return applyChanges(batch, [change].filter(hasEffect));
   }
-  await suppress(batch, unknown);
-  if (hasEffect(change)) await applyChanges(batch, [change]);
 }

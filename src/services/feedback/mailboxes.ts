@@ -2,7 +2,6 @@
 
 import type { Account } from '../../config/accounts.js';
 import type { Config } from '../../config/config.js';
-import { mayBeAboutLastCopy } from '../../domain/feedback.js';
 import { reasonOf, StoreUnavailable } from '../../errors.js';
 import { mayBeReport, readReport } from '../../mail/bounces/report.js';
 import { type Letter, type OpenMailbox, withMailbox } from '../../mail/mailbox.js';
@@ -14,8 +13,7 @@ import { oneLine, sha256, shorten, withoutAddresses } from '../../text.js';
 import { DAY } from '../../time.js';
 import type { Needs } from '../core.js';
 import { createCursor, holdCursor, readProgress } from '../cursors.js';
-import { idIn } from '../erp-table/rows.js';
-import { type Heard, noteHeard, readQuoted, readReachable } from './hearing.js';
+import { type Heard, noteHeard, readQuoted } from './hearing.js';
 
 /** Older letters are not read, at the first look or after the server has numbered its letters anew. */
 const LOOK_BACK = 30 * DAY;
@@ -23,7 +21,6 @@ const LETTERS_A_STEP = 200;
 const REPORTS_A_READ = 20;
 /** A report names the recipients and quotes the original's headers before any attachment of the original. */
 const BYTES = { header: 64 * 1024, whole: 256 * 1024 };
-const ACTOR = 'mailbox';
 
 export interface MailboxProgress {
   /** Which mailbox and numbering `uid` belongs to. */
@@ -50,23 +47,19 @@ export async function registerMailboxes({ config, store }: Needs<'config' | 'sto
 
 async function noteReport({ store }: Needs<'store'>, { start, receivedAt }: Letter): Promise<void> {
   const report = await readReport(start);
-  const ours = report?.quotedIds.filter(idIn) ?? [];
-  if (!report || !ours.length) return;
+  if (!report?.quotedIds.length) return;
   // After a requeue, the same report would otherwise be taken for a bounce of the new copy.
   const keyHash = sha256(`report ${sha256(start)}`);
   await store.change(async (batch) => {
     if ((await readKeys(batch, [keyHash])).length) return;
-    for (const messageId of ours) {
-      const record = await readQuoted(batch, messageId);
-      if (!record) continue;
-      insertKeys(batch, [{ keyHash, company: '', place: 0, bodyHash: '', sendId: record.id, answer: null }]);
-      if (!mayBeAboutLastCopy(record, receivedAt)) return;
-      const bounces = report.bouncesAmong(await readReachable(batch, record));
-      const heard = bounces.map(
-        ({ address, reason, isHard }): Heard => ({ address, status: 'bounced', reply: reason, isHard }),
-      );
-      return noteHeard(batch, record, heard, ACTOR, Date.now());
-    }
+    const records = await readQuoted(batch, report.quotedIds);
+    if (!records[0]) return;
+    insertKeys(batch, [{ keyHash, company: '', place: 0, bodyHash: '', sendId: records[0].id, answer: null }]);
+    const heardOf = (reachable: string[]): Heard[] =>
+      report
+        .bouncesAmong(reachable)
+        .map(({ address, reason, isHard }) => ({ address, status: 'bounced', reply: reason, isHard }));
+    await noteHeard(batch, records, { actor: 'mailbox', at: receivedAt, heardOf }, Date.now());
   });
 }
 

@@ -1,14 +1,11 @@
-import { mayBeAboutLastCopy } from '../../domain/feedback.js';
-import type { MessageRecord } from '../../domain/message.js';
 import { Problem } from '../../errors.js';
 import { saysNoSuchAddress } from '../../mail/bounces/unknown-address.js';
 import { isSignedWith, type WebhookSignature } from '../../mail/transports/mailgun.js';
 import { insertKeys, readKeys } from '../../store/keys.js';
-import type { Session } from '../../store/store.js';
 import { oneLine, sha256, shorten } from '../../text.js';
-import { SECOND } from '../../time.js';
+import { DAY, SECOND } from '../../time.js';
 import type { Needs } from '../core.js';
-import { type Heard, noteHeard, readQuoted, readReachable } from './hearing.js';
+import { type Heard, noteHeard, readQuoted } from './hearing.js';
 
 export interface MailgunEvent {
   event?: string;
@@ -21,7 +18,10 @@ export interface MailgunEvent {
   reject?: { reason?: string; description?: string };
 }
 
-async function heardIn(session: Session, event: MailgunEvent, record: MessageRecord): Promise<Heard[]> {
+/** Mailgun retries for 8 hours. A token is remembered for as long as its signature is accepted. */
+export const SIGNATURE_LASTS = 3 * DAY;
+
+function heardIn(event: MailgunEvent, reachable: string[]): Heard[] {
   const isRejected = event.event === 'rejected';
   const bounced = isRejected || (event.event === 'failed' && event.severity === 'permanent');
   if (!bounced && event.event !== 'delivered') return [];
@@ -29,7 +29,10 @@ async function heardIn(session: Session, event: MailgunEvent, record: MessageRec
   const words = message || description || event.reject?.reason || event.reject?.description || event.reason;
   const reply = shorten(oneLine([code, words].filter(Boolean).join(' ')), 500) || (event.event ?? null);
   // A rejection is of the whole message, and names nobody.
-  const addresses = event.recipient ? [event.recipient] : isRejected ? await readReachable(session, record) : [];
+  const { recipient } = event;
+  const addresses = reachable.filter((address) =>
+    recipient ? address.toLowerCase() === recipient.toLowerCase() : isRejected,
+  );
   const isHard = bounced && !isRejected && saysNoSuchAddress(reply ?? '');
   return addresses.map((address) => ({ address, status: bounced ? 'bounced' : 'delivered', reply, isHard }));
 }
@@ -46,6 +49,9 @@ export async function receiveMailgunEvent(
   );
   if (!keys.some((key) => isSignedWith(key, signature)))
     throw new Problem(401, 'signature: does not match any webhookKey');
+  const signedAt = Number(signature.timestamp) * SECOND;
+  if (!(Math.abs(now - signedAt) < SIGNATURE_LASTS))
+    throw new Problem(406, 'signature.timestamp: is more than three days from now');
   const messageId = `<${event.message?.headers?.['message-id']?.replace(/^<|>$/g, '')}>`;
 
   // The signature does not cover the event, so each is good for one event only. It signs timestamp and token joined.
@@ -59,9 +65,9 @@ export async function receiveMailgunEvent(
     if (earlier && earlier.bodyHash !== claim.bodyHash)
       throw new Problem(406, 'signature.token: was already used for another event');
     if (earlier) return;
-    insertKeys(batch, [{ ...claim, company: '', place: 0, sendId: 0, answer: null }]);
-    const record = await readQuoted(batch, messageId);
-    if (record && mayBeAboutLastCopy(record, event.timestamp ? event.timestamp * SECOND : now))
-      await noteHeard(batch, record, await heardIn(batch, event, record), 'Mailgun', now);
+    insertKeys(batch, [{ ...claim, company: '', place: Math.floor(signedAt / DAY), sendId: 0, answer: null }]);
+    const at = event.timestamp ? event.timestamp * SECOND : now;
+    const heardOf = (reachable: string[]): Heard[] => heardIn(event, reachable);
+    await noteHeard(batch, await readQuoted(batch, [messageId]), { actor: 'Mailgun', at, heardOf }, now);
   });
 }

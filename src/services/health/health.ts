@@ -130,14 +130,18 @@ export function oldestDueSeconds({ depths, at }: Snapshot): number {
 }
 
 function checkQueue(snapshot: Snapshot): Check {
-  const count = (state: string): number =>
-    snapshot.depths.reduce((sum, depth) => sum + (depth.state === state ? depth.total : 0), 0);
+  const count = (state: string, figure: 'total' | 'acknowledged' = 'total'): number =>
+    snapshot.depths.reduce((sum, depth) => sum + (depth.state === state ? depth[figure] : 0), 0);
   const counts = Object.fromEntries(
     STATES.filter((state) => state !== 'Y' && state !== 'X').map((state) => [state, count(state)]),
   );
   return checkRules(
     snapshot.rules.filter(({ code }) => watchesMail(code)),
-    { counts, oldestDueSeconds: Math.round(oldestDueSeconds(snapshot)) },
+    {
+      counts,
+      acknowledged: { D: count('D', 'acknowledged'), H: count('H', 'acknowledged') },
+      oldestDueSeconds: Math.round(oldestDueSeconds(snapshot)),
+    },
   );
 }
 

@@ -1,9 +1,12 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { Problem, StoreUnavailable } from '../../errors.js';
 import type { Batch, NewId } from '../../store/batch.js';
-import { insertKeys, type NewKeyRow, readKeys } from '../../store/keys.js';
+import { deleteKey, insertKeys, type NewKeyRow, readKeys } from '../../store/keys.js';
+import { readRecords } from '../../store/records.js';
+import type { KeyRow } from '../../store/tables.js';
 import type { Needs } from '../core.js';
 import { type Draft, insertDrafts, wakeFor } from '../erp-table/insert.js';
+import type { IdempotencyClaim } from './idempotency.js';
 import { type KeyUse, type Place, type Placed, plan, type Submission, UsedKeys } from './plan.js';
 
 export type Receipt = { placed: Placed[]; repeated: boolean };
@@ -22,6 +25,28 @@ function keyRows({ places, ...key }: KeyUse, ids: Map<Draft, NewId>): NewKeyRow[
   }));
 }
 
+/** Deletes the earlier uses that no longer count, and returns the others. */
+async function readLiveKeys(batch: Batch, claims: IdempotencyClaim[], now: number): Promise<KeyRow[]> {
+  const rows = await readKeys(
+    batch,
+    claims.map(({ keyHash }) => keyHash),
+  );
+  const lifetimes = new Map(claims.map(({ keyHash, lastsFor }) => [keyHash, lastsFor]));
+  const limited = rows.filter(({ keyHash }) => lifetimes.get(keyHash));
+  const records = await readRecords(
+    batch,
+    limited.map(({ sendId }) => sendId),
+  );
+  const lapsed = limited.filter(({ keyHash, sendId }) => {
+    const record = records.get(sendId);
+    return (
+      !record || record.state === 'D' || record.state === 'X' || now - record.createdAt > (lifetimes.get(keyHash) ?? 0)
+    );
+  });
+  for (const row of lapsed) deleteKey(batch, row);
+  return rows.filter((row) => !lapsed.includes(row));
+}
+
 /** Adds what the requests ask for to a batch. `answers` may be called once that is committed. */
 export async function stage(
   core: Needs<'config' | 'store'>,
@@ -29,10 +54,10 @@ export async function stage(
   submissions: Submission[],
   now: number,
 ): Promise<{ added: Draft[]; answers(): (Receipt | Problem)[] }> {
-  const hashes = submissions
+  const claims = submissions
     .flatMap(({ claim, items }) => [claim, ...items.map((item) => item.claim)])
-    .flatMap((claim) => claim?.keyHash ?? []);
-  const used = new UsedKeys(await readKeys(batch, hashes));
+    .filter((claim) => claim !== undefined);
+  const used = new UsedKeys(await readLiveKeys(batch, claims, now));
   const plans = submissions.map((submission) => plan(submission, used));
   const accepted = plans.flatMap((planned) => (planned instanceof Problem ? [] : [planned]));
   const drafts = [

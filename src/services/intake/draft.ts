@@ -1,3 +1,4 @@
+import { cached } from '../../collections.js';
 import { type Account, accountCode } from '../../config/accounts.js';
 import type { Config } from '../../config/config.js';
 import type { ApiKey } from '../../config/schema.js';
@@ -14,7 +15,7 @@ import { parseTime } from '../../time.js';
 import type { Needs } from '../core.js';
 import type { Draft } from '../erp-table/insert.js';
 import { addressedTo } from '../erp-table/rows.js';
-import { attachmentPart, type NewFile, storedFile } from '../ledger/content.js';
+import { attachmentPart, type NewFile, newFile, storedFile } from '../ledger/content.js';
 import { allowAccount, allowSendAs, firmaFor } from '../permissions.js';
 import type { Compiled, Rendered } from '../templates/compile.js';
 import { compileStored } from '../templates/stored.js';
@@ -60,11 +61,6 @@ export function checkAsStored(
     throw invalid(field, `takes ${stored.length} bytes in the database, and the limit is ${COLUMN_LENGTHS[column]}`);
 }
 
-function cached<K, V>(cache: Map<K, V>, key: K, load: () => V): V {
-  if (!cache.has(key)) cache.set(key, load());
-  return cache.get(key) as V;
-}
-
 /** Checks the messages of one request. What they share is looked up, parsed or decoded once. */
 export class Drafter {
   private readonly templates = new Map<bigint, Promise<Compiled | undefined>>();
@@ -78,8 +74,11 @@ export class Drafter {
     private readonly now: number,
   ) {}
 
-  /** With `keepRejected`, a message whose addresses are wrong is drafted as dead. */
-  async draft(message: NewMessage, { keepRejected = false } = {}): Promise<Draft> {
+  /** With `keepRejected`, a message whose addresses are wrong is drafted as dead. With `raw`, its bodies only show what that says. */
+  async draft(
+    message: NewMessage,
+    { keepRejected = false, raw }: { keepRejected?: boolean; raw?: Buffer } = {},
+  ): Promise<Draft> {
     const { config, store } = this.core;
     const account = findAccount(config, message.account);
     allowAccount(this.key, account.code);
@@ -87,13 +86,13 @@ export class Drafter {
     if (problem && !keepRejected) throw problem;
 
     const refnoTemplate = readReference('refnoTemplate', message.refnoTemplate);
-    const hasBody = Boolean(message.html || message.text);
+    const hasBody = Boolean(message.html || message.text || raw);
     if (hasBody && message.data && !refnoTemplate) throw invalid('data', 'is used only to render a refnoTemplate');
     const list = readList(message.list);
     if (list && !problem) onlyRecipient(config, addressedTo(addresses));
     const rendered = hasBody ? undefined : await this.render(refnoTemplate, message, list);
     const { subject = '', html, text } = rendered ?? message;
-    if (isRtf(html || text || '')) throw invalid(html ? 'html' : 'text', IS_RTF);
+    if (!raw && isRtf(html || text || '')) throw invalid(html ? 'html' : 'text', IS_RTF);
 
     const row: NewSendRow = {
       ...addresses,
@@ -116,11 +115,13 @@ export class Drafter {
     if (message.sendAsUser) await this.checkUser(row.LOGIN);
     if (store.hasCodePage) await this.checkCodePage(row);
 
-    const alternative = html ? text || undefined : undefined;
+    const alternative = html && !raw ? text || undefined : undefined;
     const own = (message.attachments ?? []).map((file, index) =>
       cached(this.files, file, () => decodeAttachment(file, index)),
     );
-    const files = overlay(rendered?.files.map(attachmentPart).map(storedFile) ?? [], own, ({ part }) => part);
+    const files = raw
+      ? [newFile('raw', raw)]
+      : overlay(rendered?.files.map(attachmentPart).map(storedFile) ?? [], own, ({ part }) => part);
     const headers = readHeaders(message.headers, message.importance);
     const textSize =
       Buffer.byteLength(row.SUBJECT) + Buffer.byteLength(row.MAIL_CONTENT) + Buffer.byteLength(alternative ?? '');
@@ -132,7 +133,7 @@ export class Drafter {
       priority,
       sendAt,
       expiresAt,
-      format: html ? 'html' : 'text',
+      format: raw ? 'raw' : html ? 'html' : 'text',
       origin: this.key.name,
       exempt: 0,
       list,

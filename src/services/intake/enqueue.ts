@@ -12,6 +12,7 @@ import { Drafter } from './draft.js';
 import { type IdempotencyClaim, IdempotencyClaims, oneKey } from './idempotency.js';
 import { type NewMessage, overDefaults } from './message.js';
 import { type Item, type Refusal, refusal, type Submission } from './plan.js';
+import { type Envelope, readSubmission } from './submission.js';
 
 export const MAX_BATCH_SIZE = 200 * MEGABYTE;
 /** Templates can make a small request large. Past this size, batches are expanded one at a time. */
@@ -62,6 +63,13 @@ export class Intake {
     const { error, id = 0, state = 'N' } = results[0] as Result;
     if (error) throw new Problem(error.status, error.detail);
     return { id, state, repeated };
+  }
+
+  /** Takes a finished message, and returns its id. */
+  async submit(caller: Caller, envelope: Envelope, bytes: Buffer, now: number): Promise<number> {
+    const item = await readSubmission(this.core, caller, envelope, bytes, now);
+    const { placed } = await this.commits.submit({ items: [item], partial: false });
+    return (placed[0] as { id: number }).id;
   }
 
   enqueueBatch(caller: Caller, batch: Batch, headerKey: string | undefined, now: number): Promise<Answer> {

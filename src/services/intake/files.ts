@@ -1,8 +1,7 @@
 // Attachments as a request gives them.
+
 import { invalid } from '../../errors.js';
-import { bareCid } from '../../mail/attachments.js';
-import { oneLine } from '../../text.js';
-import { type NewFile, newFile } from '../ledger/content.js';
+import { attachmentFile, type NewFile } from '../ledger/content.js';
 
 export interface NewAttachment {
   filename: string;
@@ -36,12 +35,7 @@ function endsAsEncoded(digits: string, content: Buffer): boolean {
   return !rest || content.toString('base64url', content.length - rest).at(-1) === digits.at(-1);
 }
 
-export function decodeAttachment({ filename, content, contentType, cid }: NewAttachment, index: number): NewFile {
-  const name = oneLine(filename).trim();
-  if (!name) throw invalid(`attachments[${index}].filename`, 'must not be empty');
-  return newFile('attachment', readBase64(`attachments[${index}].content`, content), {
-    filename: name,
-    contentType: contentType?.trim() || null,
-    cid: bareCid(cid?.trim() ?? '') || null,
-  });
+export function decodeAttachment(given: NewAttachment, index: number): NewFile {
+  const field = `attachments[${index}]`;
+  return attachmentFile(field, { ...given, content: readBase64(`${field}.content`, given.content) });
 }

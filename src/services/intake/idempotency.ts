@@ -8,6 +8,8 @@ import type { Caller } from '../permissions.js';
 export interface IdempotencyClaim extends Pick<KeyRow, 'keyHash' | 'bodyHash'> {
   /** The companies whose earlier use of the key counts. All, if the caller may see all. */
   companies?: string[];
+  /** An earlier use counts only for this long, and only while its message is neither dead nor cancelled. */
+  lastsFor?: number;
 }
 
 /** Makes the idempotency claims of one request. What a batch's messages share is hashed once. */

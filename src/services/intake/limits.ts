@@ -1,10 +1,10 @@
 // How large a message may be, for the service and for its account.
+
 import type { Account } from '../../config/accounts.js';
-import { invalid, Problem } from '../../errors.js';
 import { fitForMail } from '../../mail/html.js';
 import { estimateSize } from '../../mail/mime.js';
 import type { Draft } from '../erp-table/insert.js';
-import { MAX_ATTACHMENTS, MAX_MESSAGE_SIZE, refuseOverAccountLimit, sizeOfFiles } from '../ledger/content.js';
+import { refuseOverAccountLimit, refuseOverLimits, sizeOfFiles } from '../ledger/content.js';
 
 function encodedSize({ row, values, alternative, headers, files }: Draft): number {
   const { html, images } =
@@ -20,9 +20,8 @@ function encodedSize({ row, values, alternative, headers, files }: Draft): numbe
 }
 
 export function checkLimits(draft: Draft, account: Account): void {
-  if (draft.files.length > MAX_ATTACHMENTS)
-    throw invalid('attachments', `are ${draft.files.length} in all, and the limit is ${MAX_ATTACHMENTS}`);
-  if (draft.textSize + sizeOfFiles(draft.files) > MAX_MESSAGE_SIZE)
-    throw new Problem(413, 'The message, with its attachments, is larger than the limit of 25 MB');
-  if (account.maxMegabytes) refuseOverAccountLimit(account, encodedSize(draft));
+  // The text of a finished message is only a readable copy of a part of it.
+  const size = sizeOfFiles(draft.files) + (draft.values.format === 'raw' ? 0 : draft.textSize);
+  refuseOverLimits(draft.files.length, size);
+  if (account.maxMegabytes) refuseOverAccountLimit(account, draft.values.format === 'raw' ? size : encodedSize(draft));
 }

@@ -3,12 +3,13 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Account } from '../../config/accounts.js';
 import { invalid, Problem } from '../../errors.js';
+import { type Attachment, bareCid } from '../../mail/attachments.js';
 import type { Headers } from '../../mail/headers.js';
 import { deleteUnusedBlobs, findUnusedBlobs, readBlob } from '../../store/parts.js';
 import type { Session, Store } from '../../store/store.js';
 import type { PartRow } from '../../store/tables.js';
 import type { TemplateFile } from '../../store/templates.js';
-import { sha256 } from '../../text.js';
+import { oneLine, quote, sha256 } from '../../text.js';
 
 export const MEGABYTE = 1024 * 1024;
 export const MAX_MESSAGE_SIZE = 25 * MEGABYTE;
@@ -24,7 +25,8 @@ export function refuseOverAccountLimit({ code, maxMegabytes = Infinity }: Accoun
   );
 }
 
-export type Content = { headers?: Headers } & (
+/** `refusal` says why files that were written for the row could not be taken. It must not leave without them. */
+export type Content = { headers?: Headers; refusal?: string } & (
   | { kind: 'composed'; html?: string; text?: string; attachments: NewPart[] }
   /** Rendered from the row's columns when it is sent. */
   | { kind: 'template'; refnoTemplate: bigint; attachments: NewPart[] }
@@ -58,6 +60,36 @@ export function newFile(
 ): NewFile {
   const hash = sha256(content);
   return { hash, content, part: { ...EMPTY_PART, ...described, kind, blobHash: hash, bytes: content.length } };
+}
+
+export const CONTENT_TYPE_PATTERN = '^ *([\\w.+-]+/[\\w.+-]+ *(;[ -~]*)?)?$';
+export const CID_PATTERN = '^ *([!-~]+ *)?$';
+
+/** Throws a 400 that begins with `field`. */
+export function attachmentFile(field: string, { filename, content, contentType, cid }: Attachment): NewFile {
+  const name = oneLine(filename).trim();
+  if (!name) throw invalid(`${field}.filename`, 'must not be empty');
+  for (const [key, value, pattern] of [
+    ['filename', name, '^[^\\0]*$'],
+    ['contentType', contentType, CONTENT_TYPE_PATTERN],
+    ['cid', cid, CID_PATTERN],
+  ] as const) {
+    if (value && [...value].length > 255)
+      throw invalid(`${field}.${key}`, 'is longer than the limit of 255 characters');
+    if (value && !new RegExp(pattern).test(value)) throw invalid(`${field}.${key}`, `${quote(value)} is not valid`);
+  }
+  return newFile('attachment', content, {
+    filename: name,
+    contentType: contentType?.trim() || null,
+    cid: bareCid(cid?.trim() ?? '') || null,
+  });
+}
+
+export function refuseOverLimits(attachments: number, size: number): void {
+  if (attachments > MAX_ATTACHMENTS)
+    throw invalid('attachments', `are ${attachments} in all, and the limit is ${MAX_ATTACHMENTS}`);
+  if (size > MAX_MESSAGE_SIZE)
+    throw new Problem(413, 'The message, with its attachments, is larger than the limit of 25 MB');
 }
 
 export const attachmentPart = (file: TemplateFile): NewPart => ({ ...EMPTY_PART, ...file, kind: 'attachment' });

@@ -20,17 +20,7 @@ const LEASE_FIELDS: Field[] = [
   'failureNumber',
   'dueAt',
 ];
-const FIXED_FIELDS: Field[] = [
-  'id',
-  'createdAt',
-  'sendAt',
-  'priority',
-  'origin',
-  'format',
-  'exempt',
-  'list',
-  'resendOf',
-];
+const FIXED_FIELDS: Field[] = ['id', 'createdAt', 'sendAt', 'priority', 'origin', 'exempt', 'list', 'resendOf'];
 const ALL_FIELDS = RECORD_FIELDS.filter((field) => !FIXED_FIELDS.includes(field));
 const OTHER_FIELDS = ALL_FIELDS.filter((field) => !LEASE_FIELDS.includes(field));
 

@@ -2,12 +2,14 @@
 
 import type { MessageRecord } from '../../domain/message.js';
 import { SUPPRESSED } from '../../domain/recipients.js';
+import { insertAudit } from '../../store/audit.js';
 import type { Batch } from '../../store/batch.js';
 import type { Session } from '../../store/store.js';
 import { hasSuppressions, insertSuppressions, readSuppressions } from '../../store/suppressions.js';
-import type { SuppressionRow } from '../../store/tables.js';
+import type { AuditRow, SuppressionRow } from '../../store/tables.js';
 import { quote, sha256, shorten } from '../../text.js';
 import { iso } from '../../time.js';
+import { auditRow } from '../audit.js';
 
 const ALL_MAIL = '';
 const ALL_LISTS = '*';
@@ -36,6 +38,14 @@ export function suppression(
   };
 }
 
+export const showSuppression = ({ address, list, cause, detail, createdAt }: SuppressionRow) => ({
+  address,
+  list,
+  cause,
+  detail,
+  createdAt: iso(createdAt),
+});
+
 const keyOf = ({ addressHash, scope }: SuppressionRow): string => addressHash + scope;
 
 /** Adds those that are not there yet, and returns them. */
@@ -47,6 +57,12 @@ export async function suppress(batch: Batch, rows: SuppressionRow[]): Promise<Su
   const known = new Set(stored.map(keyOf));
   const added = rows.filter((row) => !known.has(keyOf(row)) && known.add(keyOf(row)));
   insertSuppressions(batch, added);
+  const entryFor = (row: SuppressionRow): AuditRow =>
+    auditRow(
+      { actor: row.cause === 'unsubscribed' ? 'recipient' : 'outbox', now: row.createdAt },
+      { action: 'suppression.save', target: row.address ?? undefined, after: showSuppression(row) },
+    );
+  insertAudit(batch, added.map(entryFor));
   return added;
 }
 

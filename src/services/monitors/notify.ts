@@ -7,6 +7,7 @@ import { readRecords } from '../../store/records.js';
 import { insertResult, type Result, readLastNotice } from '../../store/results.js';
 import { guardSchedules, readSchedule, type SchedulesBatch } from '../../store/schedules.js';
 import { MINUTE } from '../../time.js';
+import { audit, type Deed } from '../audit.js';
 import type { Needs } from '../core.js';
 import { type Draft, insertDrafts, wakeFor } from '../erp-table/insert.js';
 import { saveChanges } from '../erp-table/write-back.js';
@@ -96,7 +97,7 @@ export async function runRule(
   core: Needs<'config' | 'store' | 'log' | 'wake'>,
   code: RuleCode,
   now: number,
-  { onlyIfDue = false } = {},
+  { onlyIfDue = false, actor }: { onlyIfDue?: boolean; actor?: string } = {},
 ): Promise<Notified | undefined> {
   const { store, config } = core;
   const timing = onlyIfDue ? await readSchedule(store.internal, 'rule', code) : undefined;
@@ -130,6 +131,7 @@ export async function runRule(
     const [sendId] = await insertDrafts(core, batch, notify ? drafts : [], now);
     const alertId = notify && alert ? insertAlert(batch, alert, now + POSTING_TIME) : undefined;
     insertResult(batch, { code, checkedAt, total, fingerprint, notified: notify ? 1 : 0, reason }, sendId, alertId);
+    if (actor) audit(batch, { actor, now }, { action: 'monitor.run', target: code, after: { total, reason } });
     return { notify, reason, alertId };
   });
   if (!outcome) return undefined;
@@ -146,7 +148,7 @@ export async function runRule(
 export async function sendTestNotice(
   core: Needs<'config' | 'store' | 'wake'>,
   code: RuleCode,
-  now: number,
+  { actor, now }: Deed,
 ): Promise<{ messageId: number | null; webhook: string | null }> {
   const { store } = core;
   const lock = await readSendingLock(store);
@@ -156,7 +158,10 @@ export async function sendTestNotice(
   const { drafts, alert } = await prepare(core, rule, sampleFacts(Object.keys(counts), now), now);
   if (!drafts.length && !alert)
     throw invalid('recipients', 'there is nobody to tell: give the rule recipients, or configure alerts.webhook');
-  const [id] = await store.change((batch) => insertDrafts(core, batch, drafts, now));
+  const [id] = await store.change((batch) => {
+    audit(batch, { actor, now }, { action: 'monitor.test', target: code });
+    return insertDrafts(core, batch, drafts, now);
+  });
   wakeFor(core, drafts, now);
   return {
     messageId: id?.value ?? null,

@@ -4,8 +4,10 @@ import { guardSchedules, readSchedule, readSchedules } from '../../store/schedul
 import type { Session } from '../../store/store.js';
 import type { ScheduleRow } from '../../store/tables.js';
 import { quote } from '../../text.js';
+import { audit } from '../audit.js';
 import type { Needs } from '../core.js';
 import { readAddressField } from '../intake/fields.js';
+import { type Edit, etagOf, refuseIfStale } from '../preconditions.js';
 import { checkCron } from '../schedules/cron.js';
 import { saveTimed } from '../schedules/schedules.js';
 
@@ -35,14 +37,15 @@ export interface Rule {
   suppressHours: number;
   cron: string;
   language: Language;
+  etag: string;
 }
 
-export type RuleChange = Partial<Omit<Rule, 'code' | 'recipients'>> & { recipients?: string | string[] };
+export type RuleChange = Partial<Omit<Rule, 'code' | 'recipients' | 'etag'>> & { recipients?: string | string[] };
 
 export const watchesMail = (code: RuleCode): boolean => !code.startsWith('SKD_');
 
 function ruleOf(code: RuleCode, row: ScheduleRow | undefined): Rule {
-  const shipped: Rule = {
+  const shipped: Omit<Rule, 'etag'> = {
     code,
     enabled: false,
     recipients: null,
@@ -51,7 +54,10 @@ function ruleOf(code: RuleCode, row: ScheduleRow | undefined): Rule {
     cron: '0 * * * *',
     language: 'en',
   };
-  return row ? { ...shipped, ...JSON.parse(row.settings), cron: row.cron, enabled: Boolean(row.enabled) } : shipped;
+  const rule = row
+    ? { ...shipped, ...JSON.parse(row.settings), cron: row.cron, enabled: Boolean(row.enabled) }
+    : shipped;
+  return { ...rule, etag: etagOf(rule) };
 }
 
 export function ruleCode(typed: string): RuleCode {
@@ -93,11 +99,13 @@ export function changeRule(
   { config, store }: Needs<'config' | 'store'>,
   code: RuleCode,
   change: RuleChange,
-  now: number,
+  edit: Edit,
 ): Promise<Rule> {
+  const { now } = edit;
   return store.change(async (unguarded) => {
     const batch = await guardSchedules(unguarded);
-    const before = await readRule(batch, code);
+    const { etag, ...before } = await readRule(batch, code);
+    refuseIfStale(edit, `Monitor ${code}`, etag);
     const {
       code: _,
       enabled,
@@ -125,6 +133,8 @@ export function changeRule(
       enabled: enabled ? 1 : 0,
       settings: JSON.stringify(settings),
     } as const;
-    return ruleOf(code, await saveTimed(batch, entry, config.timezone, now));
+    const rule = ruleOf(code, await saveTimed(batch, entry, config.timezone, now));
+    audit(batch, edit, { action: 'monitor.save', target: code, before, after: { ...rule, etag: undefined } });
+    return rule;
   });
 }

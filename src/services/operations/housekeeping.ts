@@ -1,4 +1,6 @@
+import { trimAudit } from '../../store/audit.js';
 import { dropForgottenRecipients, readFeedStart, trimFeed } from '../../store/feed.js';
+import { trimTokens } from '../../store/keys.js';
 import { readMeta, writeMeta } from '../../store/meta.js';
 import { trimResults } from '../../store/results.js';
 import { trimRuns } from '../../store/runs.js';
@@ -6,10 +8,16 @@ import { trimWorkers } from '../../store/workers.js';
 import { DAY, HOUR } from '../../time.js';
 import type { Needs } from '../core.js';
 import { forgetDeletedRows } from '../erp-table/deleted-rows.js';
+import { SIGNATURE_LASTS } from '../feedback/mailgun-events.js';
 import { readPostedPosition } from '../webhooks/endpoints.js';
 
-const KEPT_FOR = 45 * DAY;
-const FEED_KEPT_FOR = 30 * DAY;
+const RETENTIONS = [
+  [trimRuns, 45 * DAY],
+  [trimResults, 45 * DAY],
+  [trimFeed, 30 * DAY],
+  [trimTokens, SIGNATURE_LASTS],
+  [trimAudit, 3653 * DAY],
+] as const;
 const STEP = 500;
 /** Looking for deleted rows reads the id of every message, so the instances together do it only this often. */
 const SEEK_DELETED_EVERY = 8 * HOUR;
@@ -23,7 +31,7 @@ async function forgetInFeed(core: Needs<'config' | 'store'>, signal?: AbortSigna
     await store.change((batch) => dropForgottenRecipients(batch, from - 1, Math.min(from - 1 + stretch, last)));
 }
 
-/** Trims the feed, the service's own old OK runs and monitor results, and what it keeps about rows that the ERP has deleted. */
+/** Trims what is past its retention, and what is kept about rows that the ERP has deleted. */
 export async function trimOldData(
   core: Needs<'config' | 'store'>,
   now: number,
@@ -31,9 +39,8 @@ export async function trimOldData(
 ): Promise<void> {
   const { store } = core;
   await store.change((batch) => trimWorkers(batch, now - DAY));
-  for (const trim of [trimRuns, trimResults])
-    while ((await store.change((batch) => trim(batch, now - KEPT_FOR, STEP))) === STEP);
-  while ((await store.change((batch) => trimFeed(batch, now - FEED_KEPT_FOR, STEP))) === STEP && !signal?.aborted);
+  for (const [trim, keptFor] of RETENTIONS)
+    while ((await store.change((batch) => trim(batch, now - keptFor, STEP))) === STEP && !signal?.aborted);
 
   const soughtAt = Number((await readMeta(store.internal, 'deletedRowsSoughtAt')) ?? 0);
   if (!atOnce && Math.abs(now - soughtAt) < SEEK_DELETED_EVERY) return;

@@ -3,9 +3,12 @@
 import { amend, CANCELLABLE, type Change, hasEffect, type MessageRecord, type State } from '../../domain/message.js';
 import { acknowledge, cancel, requeue } from '../../domain/transitions.js';
 import { invalid, Problem } from '../../errors.js';
+import { beginAudit, updateAudit } from '../../store/audit.js';
+import type { Batch, NewId } from '../../store/batch.js';
 import { chunks } from '../../store/lists.js';
 import { countMatching, type Filter, findMessages } from '../../store/search.js';
 import { correctSendRows } from '../../store/send-rows.js';
+import { auditRow } from '../audit.js';
 import type { Needs } from '../core.js';
 import { type AddressCorrection, correctAddresses } from '../erp-table/insert.js';
 import { newMessageId, withAddressed } from '../erp-table/rows.js';
@@ -13,6 +16,7 @@ import { circumstancesOf, readCurrent } from '../erp-table/sync.js';
 import { saveChanges } from '../erp-table/write-back.js';
 import { findAccount } from '../intake/draft.js';
 import { allowAccount, type Caller, type Reach } from '../permissions.js';
+import { type FilterInput, readFilter } from '../queries/filter.js';
 import { findMessage, STATUSES } from '../queries/views.js';
 import { checkRecipients, describeCorrection, type Readdressing, readCorrection } from './correction.js';
 
@@ -71,7 +75,9 @@ function carryOut(
   const { id, diverted, account: oldAccount } = change.record;
   const account = KONTO_MAIL ?? oldAccount;
   // A captured message may have the Message-ID of a first run's account, and a redirected one has been seen under its own.
-  const renewed = diverted ? { messageId: newMessageId(id, account, config), firstTriedAt: null } : {};
+  const renewed = diverted
+    ? { messageId: newMessageId(id, account, config), firstTriedAt: null, proof: null, clientMessageId: null }
+    : {};
   // Only a person who could see why the row was held has confirmed it.
   const confirmed = change.before?.unconfirmed ? ({ unconfirmed: 0, lastError: null } as const) : {};
   return amend(requeue(change, now, { actor, detail }), { account, ...renewed, ...confirmed }, now);
@@ -84,6 +90,7 @@ async function apply(
   order: Order,
   admit: (record: MessageRecord) => boolean,
   now: number,
+  noteCount?: (batch: Batch, count: number) => void,
 ): Promise<MessageRecord[]> {
   const circumstances = await circumstancesOf(core, now);
   const { addresses, KONTO_MAIL } = order;
@@ -103,6 +110,7 @@ async function apply(
         { KONTO_MAIL },
       );
     await saveChanges(batch, changes.filter(hasEffect));
+    noteCount?.(batch, changes.length);
     return changes.map(({ record }) => record);
   });
   if (order.action === 'requeue')
@@ -135,6 +143,8 @@ export async function operateOnOne(
         `Message ${id} is ${STATUSES[record.state]}; ${action} applies to one that is ${states.join(', ')}`,
       );
     }
+    if (action === 'requeue' && record.erasedAt)
+      throw new Problem(410, `Message ${id} was erased, so its content is gone`);
     if (action === 'requeue') allowAccount(reach.caller, order.KONTO_MAIL ?? record.account);
     return true;
   };
@@ -147,11 +157,13 @@ export async function operateOnOne(
 export async function operateOnMany(
   core: Needs<'config' | 'store' | 'wake'>,
   action: Action,
-  asked: Filter,
-  caller: Caller,
+  given: FilterInput,
+  reach: Reach,
   { dryRun, ...correction }: Correction & { dryRun?: boolean },
   now: number,
 ): Promise<number> {
+  const { caller } = reach;
+  const asked = await readFilter(core, given, reach);
   const { reader } = core.store;
   if (action === 'requeue' && !asked.states) throw invalid('filter.state', 'is required for a requeue');
   const states = APPLIES_TO[action].filter((state) => asked.states?.includes(state) ?? true);
@@ -179,9 +191,18 @@ export async function operateOnMany(
   const admit = (record: MessageRecord): boolean =>
     applies(action, record) &&
     (states as State[]).includes(record.state) &&
-    !(action === 'requeue' && record.unconfirmed);
+    !(action === 'requeue' && (record.unconfirmed || record.erasedAt));
   let count = 0;
   let before: number | undefined;
+  // The entry commits with the first change, and its count with each later one.
+  let entryId: NewId | undefined;
+  let isAudited = false;
+  const noteCount = (batch: Batch, more: number): void => {
+    const after = { filter: given, ...correction, count: count + more };
+    const row = auditRow({ actor: caller.name, now }, { action: `messages.${action}`, after });
+    if (entryId && isAudited) updateAudit(batch, entryId.value, row.newValue);
+    else entryId = beginAudit(batch, row);
+  };
   do {
     const { found, next } = await findMessages(reader, filter, {
       before,
@@ -191,9 +212,12 @@ export async function operateOnMany(
     for (const ids of chunks(
       found.map(({ row }) => row.ID_SEND),
       core.store.messagesAtOnce,
-    ))
-      count += (await apply(core, ids, order, admit, Date.now())).length;
+    )) {
+      count += (await apply(core, ids, order, admit, Date.now(), noteCount)).length;
+      isAudited = true;
+    }
     before = next;
   } while (before !== undefined);
+  if (!isAudited) await core.store.change((batch) => noteCount(batch, 0));
   return count;
 }

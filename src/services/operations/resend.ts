@@ -20,6 +20,7 @@ import { IdempotencyClaims } from '../intake/idempotency.js';
 import { checkLimits } from '../intake/limits.js';
 import { type Content, storedFile } from '../ledger/content.js';
 import { allowAccount, allowSendAs, type Caller, type Reach } from '../permissions.js';
+import { refuseIfGone } from '../queries/downloads.js';
 import { findMessage, STATUSES } from '../queries/views.js';
 import { checkRecipients, describeCorrection, type Readdressing, readCorrection } from './correction.js';
 
@@ -27,10 +28,10 @@ export interface ResendRequest extends Readdressing {
   idempotencyKey?: string;
 }
 
-function refuseUnlessResendable({ row, record, state, purged }: Found): void {
+function refuseUnlessResendable(found: Found): void {
+  const { row, record, state } = found;
   const message = `Message ${row.ID_SEND}`;
-  if (purged || record?.erasedAt)
-    throw new Problem(410, `${message} was ${purged ? 'purged' : 'erased'}, so its content is gone`);
+  refuseIfGone(found);
   if (isOnItsWay(state))
     throw new Problem(
       409,

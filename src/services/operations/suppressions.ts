@@ -4,26 +4,18 @@ import { Problem } from '../../errors.js';
 import { deleteSuppressions, insertSuppressions, readSuppressions } from '../../store/suppressions.js';
 import type { SuppressionRow } from '../../store/tables.js';
 import { quote } from '../../text.js';
-import { iso } from '../../time.js';
+import { audit, type Deed } from '../audit.js';
 import type { Needs } from '../core.js';
-import { addressHashOf, scopeOf, suppression } from '../ledger/suppressions.js';
-
-export const showSuppression = ({ address, list, cause, detail, createdAt }: SuppressionRow) => ({
-  address,
-  list,
-  cause,
-  detail,
-  createdAt: iso(createdAt),
-});
+import { addressHashOf, scopeOf, showSuppression, suppression } from '../ledger/suppressions.js';
 
 /** Takes the place of an entry for the same address and list. */
 export function putSuppression(
   { store }: Needs<'store'>,
   address: string,
   about: Pick<SuppressionRow, 'list' | 'detail'>,
-  now: number,
+  deed: Deed,
 ): Promise<SuppressionRow> {
-  const row = suppression('manual', address, about, now);
+  const row = suppression('manual', address, about, deed.now);
   return store.change(async (batch) => {
     const earlier = (await readSuppressions(batch, [row.addressHash])).filter(({ scope }) => scope === row.scope);
     deleteSuppressions(
@@ -31,12 +23,23 @@ export function putSuppression(
       earlier.map(({ id }) => id),
     );
     insertSuppressions(batch, [row]);
+    audit(batch, deed, {
+      action: 'suppression.save',
+      target: address.toLowerCase(),
+      before: earlier[0] && showSuppression(earlier[0]),
+      after: showSuppression(row),
+    });
     return row;
   });
 }
 
 /** Without a list, what a person chose for a single list stays. */
-export function removeSuppression({ store }: Needs<'store'>, address: string, list: string | null): Promise<void> {
+export function removeSuppression(
+  { store }: Needs<'store'>,
+  address: string,
+  list: string | null,
+  deed: Deed,
+): Promise<void> {
   return store.change(async (batch) => {
     const all = await readSuppressions(batch, [addressHashOf(address)]);
     const removed = all.filter((row) => (list ? row.scope === scopeOf(list) : row.list === null));
@@ -48,6 +51,12 @@ export function removeSuppression({ store }: Needs<'store'>, address: string, li
         `This address has no suppression for ${list ? `the list ${quote(list)}` : 'all mail or all lists'}${hint}`,
       );
     }
+    for (const row of removed)
+      audit(batch, deed, {
+        action: 'suppression.delete',
+        target: row.address ?? undefined,
+        before: showSuppression(row),
+      });
     deleteSuppressions(
       batch,
       removed.map(({ id }) => id),

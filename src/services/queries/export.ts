@@ -4,11 +4,13 @@ import type { Readable } from 'node:stream';
 import { DateTime } from 'luxon';
 import type { Recipient } from '../../domain/recipients.js';
 import { Problem } from '../../errors.js';
-import type { Filter } from '../../store/search.js';
 import { countMessages } from '../../store/status-counts.js';
 import type { Cell } from '../../store/store.js';
+import { audit } from '../audit.js';
 import type { Needs } from '../core.js';
+import type { Reach } from '../permissions.js';
 import { type Format, TIME_FORMAT, writeSheet } from '../spreadsheets.js';
+import { type FilterInput, readFilter } from './filter.js';
 import { listMessages, type MessageSummary } from './views.js';
 
 const MESSAGES_A_PAGE = 500;
@@ -54,10 +56,12 @@ function columnsIn(zone: string): Column[] {
 /** Reads a page only when the last one has been taken, so its memory does not grow with the search. */
 export async function exportMessages(
   core: Needs<'config' | 'store'>,
-  filter: Filter,
+  asked: FilterInput,
+  reach: Reach,
   format: Format,
   now: number,
 ): Promise<Readable> {
+  const filter = await readFilter(core, asked, reach);
   const { config, store } = core;
   if (format === 'xlsx') {
     const groups = await countMessages(store.reader, filter, now);
@@ -67,6 +71,9 @@ export async function exportMessages(
   const read = (before?: number) => listMessages(core, filter, { before, limit: MESSAGES_A_PAGE }, now);
   // Read before the answer begins, so that an unavailable database is an error and not a broken file.
   const first = await read();
+  await store.change((batch) =>
+    audit(batch, { actor: reach.caller.name, now }, { action: 'messages.export', after: { filter: asked, format } }),
+  );
 
   async function* pages(): AsyncGenerator<Cell[][]> {
     let count = 0;

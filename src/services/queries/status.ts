@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { groupBy } from '../../collections.js';
 import { STATES, type State } from '../../domain/message.js';
-import { groupBy, readInLists } from '../../store/lists.js';
+import { readInLists } from '../../store/lists.js';
 import type { Filter } from '../../store/search.js';
 import { countMessages, type Group } from '../../store/status-counts.js';
-import { sha256 } from '../../text.js';
 import { isoOrNull, SECOND } from '../../time.js';
 import type { Needs } from '../core.js';
+import { etagOf } from '../preconditions.js';
 import { type Diagnosis, diagnose, type SituationFor, situationReader } from './diagnosis.js';
 
 export interface Status {
@@ -47,7 +48,7 @@ async function readStatus(
 ): Promise<Tagged> {
   const groups = await countMessages(store.reader, filter, now);
   const status = summarise(groups, diagnose(groups, await situationFor(groups)));
-  return { status, etag: `"${sha256(JSON.stringify(status)).slice(0, 24)}"` };
+  return { status, etag: etagOf(status) };
 }
 
 /** The status of each of many references, in their order. */

@@ -19,14 +19,12 @@ import { type Filter, type Found, findMessages } from '../../store/search.js';
 import type { Body } from '../../store/send-rows.js';
 import { fromDatabaseTime, iso, isoOrNull } from '../../time.js';
 import type { Needs } from '../core.js';
-import { compose } from '../delivery/compose.js';
 import { TEXT_COLUMNS, withExactText } from '../erp-table/exact-text.js';
 import { identityOf } from '../erp-table/identity.js';
-import { adopt } from '../erp-table/reconcile.js';
-import { accountOf, addressedTo, readContent } from '../erp-table/rows.js';
-import { circumstancesOf } from '../erp-table/sync.js';
+import { accountOf, addressedTo, isErased } from '../erp-table/rows.js';
 import { confine, type Reach } from '../permissions.js';
 import { diagnose, type Facts, type Situation, situationReader } from './diagnosis.js';
+import { readShown, withRenderedSubjects } from './shown-content.js';
 
 export const STATUSES = {
   N: 'queued',
@@ -48,10 +46,6 @@ function withOwnRecord(found: Found): Found {
     identity === 'unsure' ? { ...found.record, unconfirmed: 1, writeBackPending: 0 } : undefined;
   return { ...found, record, state: stateOf(found.row, record) };
 }
-
-/** The parts of an unconfirmed message may be another customer's, so they are not shown either. */
-const ifConfirmed = (record: MessageRecord | undefined): MessageRecord | undefined =>
-  record?.unconfirmed ? undefined : record;
 
 function factsOf({ config }: Needs<'config'>, { row, record, state }: Found, now: number): Facts {
   const { partial = 0, bounced = 0, acknowledged = 0, diverted = null } = record?.state === state ? record : {};
@@ -93,14 +87,14 @@ function summarise(core: Needs<'config'>, found: Found, zone: Zone, situation: S
     createdAt: isoOrNull(record?.origin ? record.createdAt : fromDatabaseTime(row.KIEDY, zone)),
     nextAttemptAt: waits ? iso(record.dueAt) : null,
     sentAt: state === 'Y' ? isoOrNull(record?.sentAt) : null,
-    messageId: record?.messageId ?? null,
+    messageId: record?.clientMessageId ?? record?.messageId ?? null,
     lastError: record?.lastError ?? null,
     partial: Boolean(facts.partial),
     possibleDuplicate: Boolean(record?.possibleDuplicate),
     acknowledged: Boolean(facts.acknowledged),
     list: record?.list ?? null,
     resendOf: record?.resendOf ?? null,
-    erased: Boolean(record?.erasedAt),
+    erased: isErased(record, row),
     archived,
     diagnosis: diagnose([facts], situation),
   };
@@ -131,7 +125,7 @@ export async function listMessages(
   const zone = await store.zone(config.timezone);
   const situation = await situationReader(core, now)(found.map((one) => factsOf(core, one, now)));
   const exact = found.map((one) => ({ ...one, row: withExactText(one.row, parts.get(one.row.ID_SEND) ?? []).row }));
-  const items = exact.map((one) => ({
+  const items = (await withRenderedSubjects(core, exact)).map((one) => ({
     summary: summarise(core, one, zone, situation, now),
     recipients: () => recipientsShown(one),
   }));
@@ -163,20 +157,18 @@ export async function showMessage(core: Needs<'config' | 'store'>, id: number, r
   const { store, config } = core;
   const found = await findMessage(core, id, reach, 'whole');
   const { record } = found;
-  const { row, content } = await readContent(store.reader, ifConfirmed(record), found.row);
-  const { html, text } = content.kind === 'composed' ? content : { html: null, text: row.MAIL_CONTENT };
-  const files = content.kind === 'raw' ? [] : content.attachments;
+  const { row, html, text, headers = {}, attachments } = await readShown(core, found);
   const situation = await situationReader(core, now)([factsOf(core, found, now)]);
 
   return {
     ...summarise(core, { ...found, row }, await store.zone(config.timezone), situation, now),
     html: html || null,
     text: text || null,
-    headers: content.headers ?? {},
-    attachments: files.map(({ filename, contentType, cid, bytes, blobHash }) => ({
+    headers,
+    attachments: attachments.map(({ part: { filename, contentType, cid, bytes, blobHash } }) => ({
       filename: filename ?? '',
       contentType,
-      cid,
+      cid: cid ?? null,
       size: bytes ?? 0,
       sha256: blobHash ?? '',
     })),
@@ -184,22 +176,4 @@ export async function showMessage(core: Needs<'config' | 'store'>, id: number, r
     resentAs: record ? await readResends(store.reader, record) : [],
     history: (record ? await readHistory(store.reader, [id]) : []).map(showEvent),
   };
-}
-
-export async function rawMessage(
-  core: Needs<'config' | 'store'>,
-  id: number,
-  reach: Reach,
-  now: number,
-): Promise<Buffer> {
-  const { store, config } = core;
-  const { row, record: stored } = await findMessage(core, id, reach, 'whole');
-  const record = stored ?? adopt(row, await circumstancesOf(core, now)).record;
-  const account = config.accounts.get(accountOf(row, config)) ?? config.defaultAccount;
-  try {
-    const { row: exact, content } = await readContent(store.reader, ifConfirmed(record), row);
-    return (await compose(core, store.reader, account, record, exact, content)).write();
-  } catch (error) {
-    throw error instanceof Problem ? new Problem(409, `The message cannot be put together. ${error.message}`) : error;
-  }
 }

@@ -13,8 +13,10 @@ import type { Session, TaskParams } from '../../store/store.js';
 import type { ScheduleRow } from '../../store/tables.js';
 import { quote } from '../../text.js';
 import { iso } from '../../time.js';
+import { audit } from '../audit.js';
 import type { Needs } from '../core.js';
 import { readArchiveParams } from '../erp-table/archive.js';
+import { type Edit, etagOf, refuseIfStale } from '../preconditions.js';
 import { checkCron, nextDue } from './cron.js';
 import { checkReportMail, type ReportMail } from './report-settings.js';
 
@@ -31,6 +33,8 @@ export interface ScheduleInput extends Partial<ScheduleSettings> {
 }
 
 export const settingsOf = (row: ScheduleRow): ScheduleSettings => JSON.parse(row.settings);
+
+const asSaved = (row: ScheduleRow) => ({ cron: row.cron, enabled: Boolean(row.enabled), ...settingsOf(row) });
 
 const runsHere = (row: ScheduleRow): boolean => row.kind === 'rule' || Boolean(settingsOf(row).task);
 
@@ -96,6 +100,7 @@ export interface ScheduleView extends ScheduleSettings {
   enabled: boolean;
   nextRunAt: string | null;
   lastRun?: Run;
+  etag: string;
 }
 
 async function view(
@@ -112,6 +117,7 @@ async function view(
     enabled: Boolean(enabled),
     ...settings,
     nextRunAt,
+    etag: etagOf(asSaved(row)),
     lastRun: await readLastRun(store.internal, name),
   };
 }
@@ -122,8 +128,9 @@ export async function putSchedule(
   core: Needs<'config' | 'store'>,
   name: string,
   input: ScheduleInput,
-  now: number,
+  edit: Edit,
 ): Promise<ScheduleView> {
+  const { now } = edit;
   const { timezone } = core.config;
   const settings = JSON.stringify(await checkSettings(core, input));
   const entry = {
@@ -133,11 +140,16 @@ export async function putSchedule(
     enabled: input.enabled === false ? 0 : 1,
     settings,
   } as const;
-  return view(
-    core,
-    await core.store.change(async (batch) => saveTimed(await guardSchedules(batch), entry, timezone, now)),
-    now,
-  );
+  const saved = await core.store.change(async (unguarded) => {
+    const batch = await guardSchedules(unguarded);
+    const earlier = await readSchedule(batch, 'schedule', name);
+    const before = earlier && asSaved(earlier);
+    refuseIfStale(edit, `Schedule ${name}`, before && etagOf(before));
+    const row = await saveTimed(batch, entry, timezone, now);
+    audit(batch, edit, { action: 'schedule.save', target: row.name, before, after: asSaved(row) });
+    return row;
+  });
+  return view(core, saved, now);
 }
 
 export async function showSchedule(core: Needs<'config' | 'store'>, name: string, now: number): Promise<ScheduleView> {
@@ -152,10 +164,13 @@ export async function listSchedules(core: Needs<'config' | 'store'>, now: number
   return views;
 }
 
-export async function removeSchedule({ store }: Needs<'store'>, name: string): Promise<void> {
+export async function removeSchedule({ store }: Needs<'store'>, name: string, edit: Edit): Promise<void> {
   await store.change(async (unguarded) => {
     const batch = await guardSchedules(unguarded);
-    if (!(await readSchedule(batch, 'schedule', name))) throw noSuchSchedule(name);
+    const row = await readSchedule(batch, 'schedule', name);
+    if (!row) throw noSuchSchedule(name);
+    refuseIfStale(edit, `Schedule ${name}`, etagOf(asSaved(row)));
+    audit(batch, edit, { action: 'schedule.delete', target: row.name, before: asSaved(row) });
     deleteSchedule(batch, 'schedule', name);
   });
 }

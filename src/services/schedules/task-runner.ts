@@ -7,6 +7,7 @@ import type { ScheduleRow } from '../../store/tables.js';
 import { readWorkers } from '../../store/workers.js';
 import { shorten } from '../../text.js';
 import { SECOND } from '../../time.js';
+import { audit, type Deed } from '../audit.js';
 import type { Core, Needs } from '../core.js';
 import { runArchive } from '../erp-table/archive.js';
 import { type Draft, insertDrafts, wakeFor } from '../erp-table/insert.js';
@@ -54,12 +55,13 @@ export class TaskRunner {
     );
   }
 
-  async startNow(name: string, now: number): Promise<Run> {
-    const run = await this.start(name, now, async (batch, row, isRunning) => {
+  async startNow(name: string, deed: Deed): Promise<Run> {
+    const run = await this.start(name, deed.now, async (batch, row, isRunning) => {
       if (!row) throw noSuchSchedule(name);
       const lock = await readSendingLock(this.core.store, batch);
       if (lock) throw new Problem(409, lock);
       if (isRunning) throw new Problem(409, `Schedule ${name} is running already`);
+      audit(batch, deed, { action: 'schedule.run', target: row.name });
       return true;
     });
     if (!run) throw new Problem(409, `Schedule ${name} has no task: it describes a job that runs elsewhere`);

@@ -1,4 +1,5 @@
 // Saving, finding and deleting templates. Every version is kept, so that waiting mail keeps its words.
+
 import { invalid, Problem } from '../../errors.js';
 import { storeBlobs } from '../../store/parts.js';
 import type { Session } from '../../store/store.js';
@@ -10,7 +11,9 @@ import {
   type StoredTemplate,
   type TemplateSource,
 } from '../../store/templates.js';
+import { audit, type Deed } from '../audit.js';
 import type { Needs } from '../core.js';
+import { type Edit, etagOf, refuseIfStale } from '../preconditions.js';
 import { type Compiled, compileTemplate } from './compile.js';
 
 const unlessDeleted = (template: StoredTemplate | undefined): StoredTemplate | undefined =>
@@ -48,11 +51,17 @@ export function compileDraft(
 const contentOf = ({ name, locale, subject, html, text, files }: TemplateSource): string =>
   JSON.stringify([name || '', locale || '', subject, html || '', text || '', files ?? []]);
 
-const nextVersion = (refnoTemplate: bigint, newest: StoredTemplate | undefined, by: string, now: number) => ({
+export const templateEtag = ({ refnoTemplate, version, createdAt }: StoredTemplate): string =>
+  etagOf([refnoTemplate, version, createdAt]);
+
+/** The bodies are in the versions themselves, which are kept. */
+const audited = ({ version, name, locale, subject }: StoredTemplate) => ({ version, name, locale, subject });
+
+const nextVersion = (refnoTemplate: bigint, newest: StoredTemplate | undefined, { actor, now }: Deed) => ({
   refnoTemplate: String(refnoTemplate),
   version: (newest?.version ?? 0) + 1,
   createdAt: now,
-  createdBy: by,
+  createdBy: actor,
 });
 
 /** Adds a version, unless the newest says the same. `contents` has the bytes of its files, by hash. */
@@ -60,18 +69,25 @@ export async function saveTemplate(
   core: Needs<'config' | 'store'>,
   refnoTemplate: bigint,
   { contents, ...source }: TemplateSource & { contents: Map<string, Buffer | undefined> },
-  by: string,
-  now: number,
+  edit: Edit,
 ): Promise<StoredTemplate> {
   if (refnoTemplate === 0n) throw invalid('refnoTemplate', '0 means no template; choose another number');
   if (!source.html && !source.text) throw invalid('html', 'a template needs html, text or both');
   await compileDraft(core, refnoTemplate, source);
   return core.store.change(async (batch) => {
     const newest = await readTemplate(batch, refnoTemplate);
-    if (newest && !newest.deletedAt && contentOf(newest) === contentOf(source)) return newest;
-    const template = { ...source, ...nextVersion(refnoTemplate, newest, by, now) };
+    const current = unlessDeleted(newest);
+    refuseIfStale(edit, `Template ${refnoTemplate}`, current && templateEtag(current));
+    if (current && contentOf(current) === contentOf(source)) return current;
+    const template = { ...source, ...nextVersion(refnoTemplate, newest, edit) };
     await storeBlobs(batch, contents);
     insertTemplate(batch, template);
+    audit(batch, edit, {
+      action: 'template.save',
+      target: template.refnoTemplate,
+      before: current && audited(current),
+      after: audited(template),
+    });
     return template;
   });
 }
@@ -105,8 +121,7 @@ async function findUsers(core: Needs<'config' | 'store'>, refnoTemplate: bigint)
 export async function deleteTemplate(
   core: Needs<'config' | 'store'>,
   refnoTemplate: bigint,
-  by: string,
-  now: number,
+  edit: Edit,
 ): Promise<void> {
   const users = await findUsers(core, refnoTemplate);
   if (users.length)
@@ -114,6 +129,8 @@ export async function deleteTemplate(
   await core.store.change(async (batch) => {
     const newest = await readCurrentTemplate(batch, refnoTemplate);
     if (!newest) throw noSuchTemplate(refnoTemplate);
-    insertTemplate(batch, { subject: '', deletedAt: now, ...nextVersion(refnoTemplate, newest, by, now) });
+    refuseIfStale(edit, `Template ${refnoTemplate}`, templateEtag(newest));
+    insertTemplate(batch, { subject: '', deletedAt: edit.now, ...nextVersion(refnoTemplate, newest, edit) });
+    audit(batch, edit, { action: 'template.delete', target: newest.refnoTemplate, before: audited(newest) });
   });
 }

@@ -57,8 +57,8 @@ export async function utcOffset(run: Run): Promise<number> {
 /** The rights are read from the script that grants them, so that the two cannot drift apart. */
 export async function checkSetup(run: Run): Promise<{ failures: string[]; warnings: string[] }> {
   const script = readFileSync(packageFile('sql/mssql/grants.sql'), 'utf8');
-  const rights = [...script.matchAll(/^GRANT (.+) ON (dbo\.\w+)/gm)].flatMap(([, names = '', object]) =>
-    names.split(', ').map((name) => `('${name}', '${object}')`),
+  const rights = [...script.matchAll(/^GRANT (.+) ON (dbo\.\w+) TO outbox_service/gm)].flatMap(
+    ([, names = '', object]) => names.split(', ').map((name) => `('${name}', '${object}')`),
   );
   const missing = rowsOf<{ needed: string; held: number | null }>(
     await run(`select concat(permission, ' on ', securable) as needed, has_perms_by_name(securable, 'OBJECT', permission) as held

@@ -34,7 +34,8 @@ async function migrate(config: MssqlConfig, scripts: string[]): Promise<number[]
         const run = runnerOn(transaction, PATIENCE.migration);
         await lockMigrations(run);
         const from = await catalog.schemaVersion(run);
-        for (const script of scripts.slice(from)) await transaction.request().batch(script);
+        for (const batch of scripts.slice(from).flatMap((script) => script.split(/^GO\r?$/m)))
+          await transaction.request().batch(batch);
         return scripts.slice(from).map((_, index) => from + index + 1);
       }),
     );
@@ -97,6 +98,8 @@ export function openMssql(connectionString: string): Store {
     checkTask: (task) => checkTask(config, task),
     runTask: (...request) => runTask(config, ...request),
 
+    // Its files, log and backups are the DBA's.
+    wipe: async () => {},
     async close() {
       await Promise.all([callers.close(), service.close()]);
     },

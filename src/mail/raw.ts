@@ -1,0 +1,127 @@
+// A finished message. Only whole header fields are ever added or removed, so that a signature over its content holds.
+
+import PostalMime, { decodeWords } from 'postal-mime';
+import { type Address, readAddresses } from './addresses.js';
+import { type Attachment, bareCid } from './attachments.js';
+import { headerLine } from './mime.js';
+
+export interface Field {
+  /** In lower case. */
+  name: string;
+  /** The whole field with its line end, one character for each byte. */
+  text: string;
+}
+
+export interface RawMail {
+  fields: Field[];
+  /** From the empty line on. */
+  body: Buffer;
+}
+
+export const MAX_HEADER_SIZE = 256 * 1024;
+const CRLF = Buffer.from('\r\n');
+
+/** SMTP has no way to carry a line that ends in LF alone. */
+export function withCrlf(bytes: Buffer): Buffer {
+  const isBare = (at: number): boolean => bytes[at] === 10 && bytes[at - 1] !== 13;
+  let bare = 0;
+  for (let at = bytes.indexOf(10); at >= 0; at = bytes.indexOf(10, at + 1)) if (isBare(at)) bare++;
+  if (!bare) return bytes;
+  const result = Buffer.allocUnsafe(bytes.length + bare);
+  for (let from = 0, to = 0; from < bytes.length; from++) {
+    if (isBare(from)) result[to++] = 13;
+    result[to++] = bytes[from] ?? 0;
+  }
+  return result;
+}
+
+/** The header ends at the first line that is no field. Simple devices send no header, or no empty line after it. */
+export function splitRaw(bytes: Buffer): RawMail {
+  const blankLine = bytes.indexOf('\r\n\r\n');
+  const head = bytes.toString('latin1', 0, Math.min(blankLine < 0 ? bytes.length : blankLine + 2, 2 * MAX_HEADER_SIZE));
+  const fields = [...head.matchAll(/([!-9;-~]+)[ \t]*:[^\n]*\n(?:[ \t][^\n]*\n)*/gy)].map(([text, name = '']) => ({
+    name: name.toLowerCase(),
+    text,
+  }));
+  const rest = bytes.subarray(headerSize(fields));
+  return { fields, body: rest.subarray(0, 2).equals(CRLF) ? rest : Buffer.concat([CRLF, rest]) };
+}
+
+export const headerSize = (fields: Field[]): number => fields.reduce((size, { text }) => size + text.length, 0);
+
+export const joinRaw = ({ fields, body }: RawMail): Buffer =>
+  Buffer.concat([Buffer.from(fields.map(({ text }) => text).join(''), 'latin1'), body]);
+
+/** `line` has its line end already. */
+export const fieldOf = (line: string): Field => ({
+  name: line.slice(0, line.indexOf(':')).toLowerCase(),
+  text: Buffer.from(line).toString('latin1'),
+});
+
+const bytesAfterName = ({ text }: Field): string => text.slice(text.indexOf(':') + 1);
+
+/** The values of the fields with this name, each on one line. Encoded words are left as they are. */
+export const valuesOf = (fields: Field[], name: string): string[] =>
+  fields.flatMap((field) =>
+    field.name === name ? Buffer.from(bytesAfterName(field), 'latin1').toString().replaceAll('\r\n', '').trim() : [],
+  );
+
+export const addressesOfField = (fields: Field[], name: string): Address[] =>
+  valuesOf(fields, name).flatMap((value) =>
+    readAddresses(value).good.map(({ name: person, address }) => ({ name: decodeWords(person), address })),
+  );
+
+/** Nothing, unless From is exactly one address. */
+export function authorOf(fields: Field[]): Address | undefined {
+  const [value, second] = valuesOf(fields, 'from');
+  const { good, bad } = readAddresses(value);
+  return second === undefined && good.length === 1 && !bad.length ? good[0] : undefined;
+}
+
+/** The name keeps its bytes, whatever their charset. It is quoted unless it plainly cannot be read as an address. */
+function fromField(original: Field | undefined, account: Address): Field {
+  const value = original ? bytesAfterName(original).replaceAll('\r\n', '').slice(0, 600) : '';
+  const [, phrase = '', comment = ''] = /^([^<]*)<|\(([^()]*)\)/.exec(value) ?? [];
+  const name = (phrase || comment).replace(/^[ \t]+|[ \t]+$/g, '');
+  if (!name || name === '""') return fieldOf(headerLine('From', account));
+  const isSafe = /^([^()<>[\]:;@\\,"\r]+|"[^"\\\r]*")$/.test(name);
+  const written = isSafe ? name : `"${name.replace(/["\\\r]/g, '')}"`;
+  return { name: 'from', text: `From: ${written} ${fieldOf(`<${account.address}>\r\n`).text}` };
+}
+
+/** The fields with the account's address under the sender's name. Replies still go to the sender. */
+export function underAddress(fields: Field[], account: Address): Field[] {
+  const original = fields.find(({ name }) => name === 'from');
+  const needsReplyTo = original && authorOf(fields) && !valuesOf(fields, 'reply-to').some(Boolean);
+  const dropped = needsReplyTo ? ['from', 'sender', 'reply-to'] : ['from', 'sender'];
+  return [
+    fromField(original, account),
+    ...(needsReplyTo ? [{ name: 'reply-to', text: `Reply-To:${bytesAfterName(original)}` }] : []),
+    ...fields.filter(({ name }) => !dropped.includes(name)),
+  ];
+}
+
+export interface RawContent {
+  subject: string;
+  html?: string;
+  text?: string;
+  attachments: Attachment[];
+}
+
+const storable = (text: string | undefined): string | undefined => text?.replaceAll('\0', '').toWellFormed();
+
+/** What a person would see. A message that cannot be parsed is still sent, and shows as empty. */
+export async function readRaw(bytes: Buffer): Promise<RawContent> {
+  const mail = await PostalMime.parse(bytes).catch(() => undefined);
+  return {
+    subject: storable(mail?.subject) ?? '',
+    html: storable(mail?.html),
+    text: storable(mail?.text),
+    attachments: (mail?.attachments ?? []).map(({ filename, content, mimeType, contentId }) => ({
+      filename: filename ?? '',
+      content: Buffer.from(content as ArrayBuffer),
+      contentType: mimeType,
+      cid: contentId && bareCid(contentId),
+    })),
+  };
+}
