@@ -44,13 +44,14 @@ test('the domain is pure: no library, no clock and no chance', () => {
   );
 });
 
-test('only the ledger, and the upgrade from version 1, write records and history', () => {
+test('only the ledger, an erasure and the upgrade from version 1 write records and history', () => {
   const writers = files.filter(
     (file) =>
       !file.startsWith('store/') &&
       /outbox_(message|event)'|kind: '(records|events|new messages)'|deleteMessages/.test(textOf(file)),
   );
   expect(writers.sort()).toEqual([
+    'services/erasure/erase.ts',
     'services/erp-table/upgrade.ts',
     'services/ledger/ledger.ts',
     'services/ledger/new-messages.ts',

@@ -36,6 +36,7 @@ CREATE PROCEDURE dbo.outbox_send_dbmail
   @firma                       nvarchar(max)  = NULL,
   @attachment                  varbinary(max) = NULL,
   @attachment_filename         nvarchar(max)  = NULL
+WITH EXECUTE AS OWNER
 AS
 BEGIN
   SET NOCOUNT ON;

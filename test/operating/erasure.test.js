@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { execSync } from 'node:child_process';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Person } from '../../src/services/erasure/person.js';
@@ -17,11 +17,8 @@ const file = (text) => [{ filename: 'a.txt', content: btoa(text) }];
 const erase = (api, more) => api.ok(api.post('/v1/erasures', { address: ADDRESS, ...more }));
 
 async function everythingIn({ engine, query, folder }) {
-  if (engine === 'sqlite')
-    return readdirSync(folder)
-      .filter((name) => name.startsWith('outbox.db'))
-      .map((name) => readFileSync(join(folder, name)))
-      .join('');
+  // By another process: closing a file here would drop the service's own locks on it.
+ if (engine === 'sqlite') return execSync('cat outbox.db*', { cwd: folder, encoding: 'utf8', maxBuffer: 1e9 });
   const tables = await query(
     `select TABLE_NAME as name from INFORMATION_SCHEMA.TABLES where TABLE_TYPE = 'BASE TABLE' and TABLE_SCHEMA = 'dbo'`,
   );
@@ -136,7 +133,7 @@ describe.each(ENGINES)('an erasure, on %s', (engine) => {
     const answer = latch();
     const { api, smtp, database } = await setUp(engine, {
       account: { connections: 1 },
-      smtp: { script: (step) => (step === 'end' ? answer : undefined) },
+      smtp: { script: (step) => (step === 'message' ? answer : undefined) },
     });
     await api.reaches(await api.enqueue({ to: NAMED }), 'R');
     await api.ok(api.post('/v1/accounts/SYS/pause'));

@@ -2,8 +2,9 @@ import { execFile } from 'node:child_process';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/config.js';
+import { SmtpListener } from '../../src/routes/smtp/listener.js';
 import { makeCertificate } from '../support/certificate.js';
 import { ENGINES } from '../support/database.js';
 import { owned, prepare, setUp } from '../support/harness.js';
@@ -36,17 +37,16 @@ test('only a key with the scope send, under its own name, or a trusted address g
 });
 
 test('a login from another machine needs TLS', async () => {
-  // Test traffic stays on loopback, so the service is told that this address is elsewhere.
-  vi.resetModules();
-  vi.doMock('../../src/config/values.js', async (original) => ({ ...(await original()), isLoopback: () => false }));
-  const { SmtpListener } = await import('../../src/routes/smtp/listener.js');
-  const { core } = await setUp('sqlite');
-  const listener = await owned(new SmtpListener(core, { host: '127.0.0.1', port: 0, trusted: [] }, core.config.keys));
-  const client = await owned(smtpDialogue(await listener.listen()));
-  expect([client.loggedIn, await client.say('STARTTLS')]).toEqual([
-    expect.stringMatching(/^538 .*needs TLS/),
-    expect.stringMatching(/^5/),
-  ]);
+  const { core, smtpPort } = await listening();
+  // Test traffic stays on loopback, so this client is made up.
+  const logIn = (secure) =>
+    new SmtpListener(core, core.config.smtpServer, core.config.keys).logIn(
+      { username: 'admin', password: KEY },
+      { secure, remoteAddress: '192.0.2.5' },
+    );
+  expect([logIn(false).responseCode, logIn(true).name]).toEqual([538, 'admin']);
+  // Without a certificate of ours, the library's own must not be offered.
+  expect(await (await owned(smtpDialogue(smtpPort))).say('STARTTLS')).toMatch(/^5/);
 });
 
 test.each([

@@ -57,12 +57,12 @@ describe.skipIf(NO_SQL_SERVER)('outbox_send_dbmail on SQL Server', () => {
     expect(mail).toMatchObject({
       subject: '對帳單 😊',
       html: '<p>Zażółć 對帳單</p>',
-      priority: 'high',
+      
       replyTo: { text: 'r@example.test' },
     });
-    expect([mail.to.value[0].name, mail.headers.get('sensitivity'), other.recipients().length]).toEqual([
+    expect([mail.to.value[0].name, mail.headers.get('sensitivity'), mail.headers.get('priority'), other.recipients().length]).toEqual([
       '林',
-      'Company-Confidential',
+      'Company-Confidential', 'high',
       4,
     ]);
     expect(mail.attachments.map(({ filename, content }) => [filename, content.toString()])).toEqual([

@@ -5,7 +5,8 @@ import { saveChanges } from '../../src/services/erp-table/write-back.js';
 import { deleteUnusedFiles, newFile } from '../../src/services/ledger/content.js';
 import { applyChanges, forgetMessages } from '../../src/services/ledger/ledger.js';
 import { addMessages } from '../../src/services/ledger/new-messages.js';
-import { readFeedEnd, readHistory } from '../../src/store/history.js';
+import { readFeedEnd } from '../../src/store/feed.js';
+import { readHistory } from '../../src/store/history.js';
 import { readMeta, writeMeta } from '../../src/store/meta.js';
 import { migrationScripts, openStore, requireSchema } from '../../src/store/open.js';
 import { readBlob } from '../../src/store/parts.js';
@@ -45,7 +46,10 @@ async function open(engine) {
 const entryOf = (values, row, files = []) => ({
   row: { ...ROW, ...row },
   record: {
-    ...newRecord({ id: 0, kiedy: '', marks: 'a:b', account: 'SYS', domain: 'x.test', messageId: '<0.m@x>' }, 1000),
+    ...newRecord(
+      { id: 0, kiedy: '', marks: 'a:b', account: 'SYS', domain: 'x.test', messageId: '<0.m@x>', refs: null },
+      1000,
+    ),
     ...values,
   },
   addresses: ['A@example.test'],

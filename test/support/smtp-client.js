@@ -24,7 +24,7 @@ export async function smtpDialogue(port, { login = loginAs('admin', KEY), ...opt
   }
   /** Resolves with the first refusal, or the reply to the final dot. */
   async function send(message, to = ['a@example.test']) {
-    for (const command of ['MAIL FROM:<scanner>', ...to.map((address) => `RCPT TO:<${address}>`), 'DATA']) {
+    for (const command of ['MAIL FROM:<scanner@office.test>', ...to.map((address) => `RCPT TO:<${address}>`), 'DATA']) {
       const reply = await say(command);
       if (!/^[23]/.test(reply)) return say('RSET').then(() => reply);
     }

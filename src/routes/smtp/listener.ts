@@ -75,7 +75,7 @@ export class SmtpListener {
       closeTimeout: PATIENCE_AT_STOP,
       noDelay: true,
       disableReverseLookup: true,
-      // Devices make up senders such as <scanner>. Recipients are checked here.
+      // Devices make up senders that break the rules. Recipients are checked here.
       lenientAddressParsing: true,
       onConnect: (session, done) => {
         this.allow(session, PATIENCE.login);
