@@ -36,7 +36,6 @@ CREATE PROCEDURE dbo.outbox_send_dbmail
   @firma                       nvarchar(max)  = NULL,
   @attachment                  varbinary(max) = NULL,
   @attachment_filename         nvarchar(max)  = NULL
-WITH EXECUTE AS OWNER
 AS
 BEGIN
   SET NOCOUNT ON;
