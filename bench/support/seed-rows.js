@@ -47,6 +47,9 @@ const INSERTS = [
     0, 0, 0, 0, 0, 'html', 0, 0, iif(state = 'D', reply, null)
   from source`,
   'insert into outbox_recipient select id, address from source',
+  `insert into outbox_feed select id, iif(state = 'Y', 'message.sent', 'message.dead'), at, id, 'SYS', null, '',
+    json_object('state', state, 'refno', id || '', 'refnoGroup', '1', 'refnoTemplate', '1', 'prx', 'P', 'firma', 'ACME'),
+    json_array(json_object('address', address, 'status', iif(state = 'Y', 'sent', 'refused'), 'reply', reply)) from source where tried`,
 ];
 
 /** Resolves with a data folder whose database has this many rows. */
@@ -64,6 +67,7 @@ export async function seededFolder(shape, rows) {
     // Lets Ctrl+C be heard.
     await nextTurn();
   }
+  database.exec(`update outbox_counter set value = (select count(*) from outbox_feed) where name = 'feed'`);
   database.close();
   progress(`seeded ${rows} rows in ${Math.round((Date.now() - now) / 1000)} s`);
   return folder;

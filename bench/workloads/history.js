@@ -36,6 +36,8 @@ async function againstSmallTable(products, options) {
     ],
     ['status by a template that a fifth of all rows have', () => `/v1/status?refnoTemplate=${COMMON_TEMPLATE}`],
     ["a list's page", () => '/v1/messages', FLAT],
+    ['a search by `address`', (rows) => `/v1/messages?address=${recipientOf(1 + any(rows, 1))}`, FLAT],
+    ['a page of events', (rows) => `/v1/events?after=${any(rows - 50, 1)}`, FLAT],
   ];
   const rows = [];
   const add = (what, times, goal) =>
@@ -75,6 +77,14 @@ async function operatorsCalls(product, options) {
   for (const { code } of JSON.parse(await http.get('/v1/monitors')).items) {
     add(`evaluating ${code}`, await time(() => http.get(`/v1/monitors/${code}`)), 1000);
   }
+  const grid = json({ refnos: Array.from({ length: 200 }, (_, place) => 1 + Math.floor((place * size) / 200)) });
+  rows.push({
+    work: `${counted(size)} rows: status of 200 REFNOs in one call, against one`,
+    value: await time(() => http.post('/v1/status', grid)),
+    baseline: await time(() => find(http, `/v1/status?refno=${size}`)),
+    unit: 'ms',
+    goal: { atMost: 10 },
+  });
   for (const path of ['/v1/activity', '/v1/dead-letters', '/v1/accounts', '/v1/monitors']) {
     add(`\`${path}\``, await time(() => find(http, path)), 300);
   }

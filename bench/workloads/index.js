@@ -1,4 +1,5 @@
 import { backlog } from './backlog.js';
+import { largeJobs, withFeatures } from './features.js';
 import { history } from './history.js';
 import { huge } from './huge.js';
 import { latency } from './latency.js';
@@ -7,4 +8,14 @@ import { THROUGHPUT } from './throughput.js';
 import { wait } from './wait.js';
 
 /** Each takes the options and a function that adds a note, and resolves with rows for the report. */
-export const WORKLOADS = { ...THROUGHPUT, latency, wait, history, backlog, huge, 'round-trips': roundTrips };
+export const WORKLOADS = {
+  ...THROUGHPUT,
+  latency,
+  wait,
+  features: withFeatures,
+  jobs: largeJobs,
+  history,
+  backlog,
+  huge,
+  'round-trips': roundTrips,
+};

@@ -1,13 +1,14 @@
 // Holds what the database says against what the clients were told and what the mail server received.
 import { CONNECTIONS, RETRY_LIMIT } from './cluster.js';
 
+const ENDINGS = { Y: 'message.sent', D: 'message.dead', X: 'message.cancelled' };
 const ACH = { Y: '1', D: '0', X: 'X' };
 
 /** Every row of `_send`, with its record and history. */
 export async function readMessages(database) {
   const rows = await database.query(`
     select s.ID_SEND as id, s.REFNO as refno, s.ACH as ach, s.[REPEAT] as repeats, m.state, m.attempts, m.failures,
-      m.messageId, m.lastError, m.recipients, m.possibleDuplicate
+      m.messageId, m.clientMessageId, m.lastError, m.recipients, m.possibleDuplicate
     from _send as s left join outbox_message as m on m.id = s.ID_SEND`);
   const byId = new Map(rows.map((row) => [row.id, { ...row, refno: Number(row.refno), history: [] }]));
   for (const { sendId, ...line } of await database.query(
@@ -44,6 +45,18 @@ const RULES = {
   // An outage so short that it meets only one or two messages cannot be told from a fault of their own.
   'no outage spent more than one retry of good mail': (message) =>
     message.entry.to.some(isRefused) || message.failures <= ownFailures(message) + 1,
+  // Only sends that may have gone through can use up the retries of good mail.
+  'no message died of an outage': (message) =>
+    message.state !== 'D' || message.entry.to.every(isRefused) || ownFailures(message) >= RETRY_LIMIT,
+  'every final state gave its event': ({ state, events }) =>
+    events.findLast(({ type }) => Object.values(ENDINGS).includes(type))?.type === ENDINGS[state],
+  "a message's events arrived in their order": ({ events }) =>
+    events.every(({ id }, place) => !place || Number.parseInt(id, 10) > Number.parseInt(events[place - 1].id, 10)),
+  'sent mail shows as bounced if it came back, and only then': ({ state, entry, recipients, events }) =>
+    state !== 'Y' ||
+    [recipients?.includes('"bounced"'), events.some(({ type }) => type === 'message.bounced')].every(
+      (shown) => Boolean(shown) === entry.to[0].startsWith('returned'),
+    ),
   'only what a client cancelled is cancelled': ({ state, entry }) => state !== 'X' || entry.toCancel,
   'a cancel that was answered with 200 held': (message) =>
     !message.entry.cancelled || message.state === 'X' || expiries(message) > 0,
@@ -52,19 +65,26 @@ const RULES = {
   'ACH agrees with the state': ({ state, ach }) => ach === ACH[state],
   'REPEAT is the number of attempts': ({ state, repeats, attempts, most }) =>
     repeats === attempts && repeats >= Math.max(most, state === 'X' ? 0 : 1),
-  'every copy has the Message-ID on record': ({ copies, messageId }) => copies.flat().every((id) => id === messageId),
+  'every copy has the Message-ID on record': ({ copies, messageId, clientMessageId }) =>
+    copies.flat().every((id) => id === (clientMessageId ?? messageId)),
   'every repeat is flagged, and has its own line of history': (message) =>
     message.most < 2 || (message.possibleDuplicate && message.most <= doubts(message) + 1),
   'no message has more copies than attempts allowed': ({ most }) => most <= RETRY_LIMIT + 1,
 };
 
 /** Returns the figures of the run, and for each check the cases that break it. */
-export function audit({ rows, entries, copies, strandings }) {
+export function audit({ rows, entries, copies, events, strandings }) {
   const known = rows.filter(({ refno }) => entries.has(refno));
   const messages = known.map((row) => {
     const entry = entries.get(row.refno);
     const received = entry.to.map((address) => copies.get(address) ?? []);
-    return { ...row, entry, copies: received, most: Math.max(...received.map((ids) => ids.length)) };
+    return {
+      ...row,
+      entry,
+      events: events.get(row.id) ?? [],
+      copies: received,
+      most: Math.max(...received.map((ids) => ids.length)),
+    };
   });
   const byRefno = new Map(messages.map((message) => [message.refno, message]));
   const accepted = [...entries.values()].filter((entry) => entry.accepted);
@@ -75,6 +95,8 @@ export function audit({ rows, entries, copies, strandings }) {
     figures: {
       accepted: accepted.length,
       'of them written directly': accepted.filter(({ id }) => !id).length,
+      'of them submitted by SMTP': accepted.filter(({ bySmtp }) => bySmtp).length,
+      bounced: total(({ recipients }) => Boolean(recipients?.includes('"bounced"'))),
       sent: total(({ state }) => state === 'Y'),
       'dead, refused for good': total((message) => message.state === 'D' && !ranOut(message)),
       'dead, out of retries': total((message) => message.state === 'D' && ranOut(message)),

@@ -13,13 +13,20 @@ const SENT = {
   messageId: '<1>',
   history: [],
 };
+const TOLD = { id: '5-a', type: 'message.sent' };
 const EXPIRY = { event: 'lease_expired', detail: '' };
 const REPEATED = { repeats: 2, attempts: 2, failures: 1, possibleDuplicate: 1, history: [EXPIRY] };
 
 /** The checks that fail for one accepted message. */
-function failedChecks({ row, rows = [{ ...SENT, ...row }], entry, copies = ['<1>'], strandings = 1 }) {
+function failedChecks({ row, rows = [{ ...SENT, ...row }], entry, copies = ['<1>'], events = [TOLD], strandings = 1 }) {
   const entries = new Map([[1, { refno: 1, id: 7, to: [TO], accepted: true, ...entry }]]);
-  const { breaches } = audit({ rows, entries, copies: new Map([[TO, copies]]), strandings });
+  const { breaches } = audit({
+    rows,
+    entries,
+    copies: new Map([[TO, copies]]),
+    events: new Map([[7, events]]),
+    strandings,
+  });
   return Object.keys(breaches).filter((name) => breaches[name].length);
 }
 
@@ -37,6 +44,14 @@ test.each([
   ['retries spent on an outage', { row: { failures: 2, history: [{ event: 'failed', detail: '421' }] } }, /no outage/],
   ['a cancel that nobody asked for', { row: { state: 'X', ach: 'X' }, copies: [] }, /only what a client/],
   ['a copy after a cancel', { entry: { toCancel: true, cancelled: true } }, /answered with 200/],
+  [
+    'a death in an outage',
+    { row: { state: 'D', ach: '0', failures: 5, lastError: '421' }, copies: [] },
+    /died of an outage/,
+  ],
+  ['a lost event', { events: [] }, /gave its event/],
+  ['events out of order', { events: [TOLD, { ...TOLD, id: '4-a' }] }, /their order/],
+  ['a false bounce', { events: [TOLD, { id: '6-a', type: 'message.bounced' }] }, /came back/],
   ['a stale ACH', { row: { ach: '0' } }, /ACH/],
   ['a stale REPEAT', { row: { repeats: 0 } }, /REPEAT/],
   ['a repeat under another Message-ID', { row: REPEATED, copies: ['<1>', '<2>'] }, /Message-ID/],

@@ -48,24 +48,30 @@ async function behindRelay(connectionString) {
 }
 
 /** Two APIs and three workers on one database and one Redis. Nothing runs until `start`. */
-export async function prepareCluster(engine, smtpPort) {
+export async function prepareCluster(engine, smtpPort, { bounces, webhooks }) {
   const database = await createDatabase(engine);
   const redis = await prepareRedis();
   const { relay, env: relayed } = engine === 'mssql' ? await behindRelay(database.env.OUTBOX_DATABASE) : {};
   const account = { from: 'erp@example.test', smtp: { host: '127.0.0.1', port: smtpPort }, connections: CONNECTIONS };
-  const env = {
+  const envWith = (more) => ({
     ...database.env,
     ...relayed,
     OUTBOX_REDIS_URL: redis.url,
     OUTBOX_CONFIG: writeConfig(database.folder, {
-      accounts: { SYS: account },
+      accounts: { SYS: { ...account, bounces } },
       retry: { limit: RETRY_LIMIT, baseSeconds: 0.25, capSeconds: 1 },
       leaseSeconds: LEASE / 1000,
+      webhooks,
+      ...more,
     }),
-  };
+  });
+  const smtpPorts = [await freePort(), await freePort()];
   const ports = [await freePort(), await freePort()];
-  const apis = ports.map((port) => new Member('api', { ...env, OUTBOX_PORT: String(port) }));
-  const workers = Array.from({ length: 3 }, () => new Member('worker', env));
+  const apis = ports.map(
+    (port, place) =>
+      new Member('api', { ...envWith({ smtpServer: { port: smtpPorts[place] } }), OUTBOX_PORT: String(port) }),
+  );
+  const workers = Array.from({ length: 3 }, () => new Member('worker', envWith()));
   const members = [...apis, ...workers];
   return {
     database,
@@ -74,6 +80,7 @@ export async function prepareCluster(engine, smtpPort) {
     apis,
     workers,
     members,
+    smtpPorts,
     urls: ports.map((port) => `http://127.0.0.1:${port}`),
     async start() {
       const { code, stderr } = await database.migrate();

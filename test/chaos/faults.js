@@ -113,6 +113,20 @@ const SMTP = {
   },
 };
 
+const endpointOutage =
+  (answer) =>
+  async ({ feedback }, random) => {
+    feedback.outage = answer;
+    await sleep(random.between(1000, 6000));
+    feedback.outage = undefined;
+  };
+
+const WEBHOOK = {
+  'webhook: answer 500': endpointOutage(() => [500]),
+  'webhook: drop the connection': endpointOutage(() => 'drop'),
+  'webhook: stall': endpointOutage(() => sleep(3000).then(() => [504])),
+};
+
 const NETWORK = {
   async "cut the database's connections"({ cluster: { relay } }, random) {
     relay.set('refuse');
@@ -127,7 +141,7 @@ export const STRANDING = ['kill a worker', ...Object.keys(HOLD_UPS), ...Object.k
 /** Runs the groups side by side. Each deals its faults in shuffled rounds, and finishes at least one round. */
 export function injectFaults(world, randomFor, isOver) {
   // Connections are cut in turn with the hold-ups, which leaves a slow server the time to open new ones.
-  const groups = [PROCESSES, { ...HOLD_UPS, ...(world.cluster.relay && NETWORK) }, REDIS, SMTP];
+  const groups = [PROCESSES, { ...HOLD_UPS, ...(world.cluster.relay && NETWORK) }, REDIS, SMTP, WEBHOOK];
   const longestPause = world.short ? 5000 : 14_000;
   return groups.map(async (faults, index) => {
     const random = randomFor(`faults ${index}`);

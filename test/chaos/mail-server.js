@@ -17,7 +17,7 @@ const MISHAPS = [
  * A mail server that notes the Message-ID of every copy for each address. An address says by its first word, or
  * its domain, how it is treated. While `outage` is set, it answers first. Until `slowUntil`, the reply to a message is held back.
  */
-export async function startMailServer(random, count) {
+export async function startMailServer(random, count, bounce) {
   const copies = new Map();
   const greylisted = new Set();
 
@@ -42,6 +42,7 @@ export async function startMailServer(random, count) {
     keep({ to, raw }) {
       const [, messageId] = /^Message-ID:\s*(<.*?>)/im.exec(raw.toString('latin1'));
       for (const address of to) copies.set(address, [...(copies.get(address) ?? []), messageId]);
+      for (const address of to) if (address.startsWith('returned')) bounce(messageId, address);
     },
     async script(step, { address, to }) {
       if (step === 'message' && server.slowUntil > Date.now()) await sleep(server.slowUntil - Date.now());

@@ -2,11 +2,13 @@
 // The seed fixes the messages and the order of faults. How they interleave is up to the machine.
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { ENGINES } from '../support/database.js';
+import { canRunDovecot } from '../support/dovecot.js';
 import { sleep } from '../support/net.js';
 import { findProgram } from '../support/programs.js';
 import { audit, readMessages } from './audit.js';
 import { prepareCluster } from './cluster.js';
 import { injectFaults, STRANDING } from './faults.js';
+import { startFeedback } from './feedback.js';
 import { startMailServer } from './mail-server.js';
 import { randomOf } from './random.js';
 import { Ledger, planTraffic } from './traffic.js';
@@ -32,6 +34,7 @@ function readOptions() {
   const { seed, engine, short, messages = short ? SHORT.messages[engine] : 100_000 } = command.opts();
   if (!ENGINES.includes(engine)) command.error('Set OUTBOX_TEST_MSSQL to the connection string of a test server.');
   if (!findProgram('redis-server')) command.error('redis-server is not on PATH.');
+  if (!canRunDovecot()) command.error("It needs Debian's dovecot-imapd, and root to start it.");
   return { seed, engine, short, messages, seconds: Math.max(messages / PACE[engine], SHORT.seconds) };
 }
 
@@ -55,6 +58,20 @@ async function drain(database, ledger) {
       where m.id is null or m.state not in ('Y', 'D', 'X') or (m.owed = 1 and m.ach <> 'X')`);
     if (unfinished < fewest) [fewest, progressAt] = [unfinished, Date.now()];
     await addGoodMail(database, ledger);
+  }
+}
+
+/** Waits until the bounces are read and the webhook has every event, or nothing moves any more. */
+async function drainFeedback(database) {
+  let last;
+  for (let progressAt = Date.now(); Date.now() - progressAt < STALLED_AFTER; await sleep(500)) {
+    const [{ unread, fed, progress }] = await database.query(`select progress,
+      (select count(*) from outbox_message where state = 'Y' and bounced = 0 and recipients like '%"returned%') as unread,
+      (select value from outbox_counter where name = 'feed') as fed from outbox_cursor where name = 'webhook erp'`);
+    const { upTo, pending } = JSON.parse(progress);
+    const left = unread + Number(fed) - upTo + pending.length;
+    if (!left) return;
+    if (left !== last) [last, progressAt] = [left, Date.now()];
   }
 }
 
@@ -82,10 +99,12 @@ const retries = new Map();
 const counter = (counts) => (name) => counts.set(name, (counts.get(name) ?? 0) + 1);
 const ledger = new Ledger();
 const makeRequests = planTraffic(ledger, randomFor('traffic'), options);
-const smtp = await startMailServer(randomFor('smtp'), counter(faults));
-const cluster = await prepareCluster(options.engine, smtp.port);
+const feedback = await startFeedback();
+const smtp = await startMailServer(randomFor('smtp'), counter(faults), feedback.bounce);
+const cluster = await prepareCluster(options.engine, smtp.port, feedback);
 // A frozen process would outlive an interrupted run.
-for (const signal of ['SIGINT', 'SIGTERM']) process.once(signal, () => cluster.close().finally(() => process.exit(1)));
+for (const signal of ['SIGINT', 'SIGTERM'])
+  process.once(signal, () => Promise.all([cluster.close(), feedback.close()]).finally(() => process.exit(1)));
 
 try {
   console.log(`Seed ${options.seed}: ${options.messages} messages on ${options.engine}`);
@@ -93,15 +112,21 @@ try {
   const startedAt = Date.now();
   const progress = setInterval(() => console.log(`${smtp.copies.size} addresses served so far`), 30_000).unref();
   let isOver = false;
-  const traffic = makeRequests({ urls: cluster.urls, ledger, count: counter(retries) }).finally(() => {
+  const traffic = makeRequests({
+    urls: cluster.urls,
+    smtpPorts: cluster.smtpPorts,
+    ledger,
+    count: counter(retries),
+  }).finally(() => {
     isOver = true;
   });
-  const world = { cluster, smtp, ledger, short: options.short, count: counter(faults) };
+  const world = { cluster, smtp, feedback, ledger, short: options.short, count: counter(faults) };
   // On a slow machine the faults could keep the traffic from ever ending.
   const hasHadEnough = () => isOver || Date.now() - startedAt > 2 * options.seconds * 1000;
   const results = await Promise.allSettled([traffic, ...injectFaults(world, randomFor, hasHadEnough)]);
   const calmAt = Date.now();
   await drain(cluster.database, ledger);
+  await drainFeedback(cluster.database);
   clearInterval(progress);
   const seconds = (from, to) => Math.round((to - from) / 1000);
   console.log(`Faults for ${seconds(startedAt, calmAt)} s, then ${seconds(calmAt, Date.now())} s to finish`);
@@ -111,6 +136,7 @@ try {
     rows: await readMessages(cluster.database),
     entries: ledger.entries,
     copies: smtp.copies,
+    events: feedback.events,
     strandings: STRANDING.reduce((sum, name) => sum + (faults.get(name) ?? 0), 0),
   });
   breaches['every request and every fault ran to its end'] = results.flatMap(({ reason }) => reason?.stack ?? []);
@@ -128,5 +154,5 @@ try {
   printCounts('Messages', Object.entries(figures));
   process.exitCode = printChecks(breaches) ? 1 : 0;
 } finally {
-  await Promise.all([cluster.close(), smtp.close()]);
+  await Promise.all([cluster.close(), smtp.close(), feedback.close()]);
 }

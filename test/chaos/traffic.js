@@ -1,5 +1,6 @@
 import { sleep } from '../support/net.js';
 import { KEY } from '../support/process.js';
+import { idIn, smtpDialogue } from '../support/smtp-client.js';
 
 const CLIENTS = 16;
 const ANSWER_WITHIN = 8000;
@@ -13,6 +14,7 @@ const KINDS = [
   [0.01, ['unknown']],
   [0.01, ['spam']],
   [0.01, ['bad']],
+  [0.01, ['returned']],
 ];
 
 /** Everything that was asked of the service and what it answered, by REFNO. */
@@ -52,6 +54,25 @@ async function post({ urls, count }, first, path, body, headers) {
   throw new Error(`No API answered ${path} for ${GIVE_UP_AFTER / 1000} s`);
 }
 
+/** Submits by SMTP until there is a 250, with the same bytes each time, as a mail program does. */
+async function submitBySmtp({ smtpPorts, ledger, count }, entry, first) {
+  const { refno, to } = entry;
+  const message = `Message-ID: <${refno}@client.test>\r\nDate: Mon, 4 Jan 2027 10:00:00 +0100\r\nX-Outbox-Refno: ${refno}\r\n\r\nZażółć ${refno}`;
+  const giveUpAt = Date.now() + GIVE_UP_AFTER;
+  for (let turn = first; Date.now() < giveUpAt; turn++) {
+    const client = await smtpDialogue(smtpPorts[turn % smtpPorts.length], {
+      signal: AbortSignal.timeout(ANSWER_WITHIN),
+    }).catch(() => {});
+    const reply = (await client?.send(message, to)) ?? '';
+    client?.close();
+    if (idIn(reply)) return Object.assign(entry, { id: idIn(reply), accepted: true, bySmtp: true });
+    if (reply.startsWith('5')) return ledger.wrongAnswers.push(`SMTP: ${reply}`);
+    count('submitted by SMTP again');
+    await sleep(200);
+  }
+  throw new Error(`No SMTP listener answered for ${GIVE_UP_AFTER / 1000} s`);
+}
+
 function messageOf({ refno, to, delay }) {
   const sendAt = delay ? new Date(Date.now() + delay).toISOString() : undefined;
   return { to, refno, sendAt, subject: `Faktura ${refno}`, text: `Zażółć ${refno}` };
@@ -69,6 +90,10 @@ function requestFor(entries, keyEach) {
 
 async function submit(world, { entries, keyEach, api, isImpatient }) {
   const { ledger, count } = world;
+  // The repeat of a submission that has died is rightly a new message, so only good mail goes that way.
+  const [{ to, delay, toCancel }] = entries;
+  if (entries.length === 1 && keyEach && !delay && !toCancel && to[0].startsWith('ok'))
+    return submitBySmtp(world, entries[0], api);
   const request = requestFor(entries, keyEach);
   // An impatient client asks the other API without waiting for the first.
   const answers = await Promise.all((isImpatient ? [0, 1] : [api]).map((first) => post(world, first, ...request)));

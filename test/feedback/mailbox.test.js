@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { readMailbox } from '../../src/services/feedback/mailboxes.js';
+import { report } from '../support/bounce-report.js';
 import { makeCertificate } from '../support/certificate.js';
 import { ENGINES } from '../support/database.js';
 import { canRunDovecot, NOBODY, startDovecot } from '../support/dovecot.js';
@@ -8,37 +9,6 @@ import { freePort, sleep } from '../support/net.js';
 import { startPostfix, whyNoPostfix } from '../support/postfix.js';
 import { runOutbox } from '../support/process.js';
 import { refusingGone, startSmtp } from '../support/smtp-server.js';
-
-const NO_USER = { status: '5.1.1', words: '550 5.1.1 User unknown' };
-
-/** A report by RFC 3464 that returns these headers of the original. */
-const report = (headers, address, { action = 'failed', status, words, attachment = '' } = NO_USER) =>
-  `From: MAILER-DAEMON@mx.example.test
-To: erp@example.test
-Subject: ${action === 'failed' ? 'Undelivered Mail Returned to Sender' : 'Delayed Mail (still being retried)'}
-Content-Type: multipart/report; report-type=delivery-status; boundary=b
-
---b
-
-See below.
---b
-Content-Type: message/delivery-status
-
-Reporting-MTA: dns; mx.example.test
-
-Final-Recipient: rfc822; ${address}
-Action: ${action}
-Status: ${status}
-Diagnostic-Code: smtp; ${words}
-
---b
-Content-Type: message/rfc822
-
-${headers}
-
-${attachment}
---b--
-`;
 
 async function withMailbox(engine, { imap, certificate, pollSeconds = 0.2, ...options } = {}) {
   const dovecot = await owned(startDovecot({ certificate }));

@@ -1,5 +1,4 @@
 import { execSync } from 'node:child_process';
-import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { Person } from '../../src/services/erasure/person.js';
 import { ENGINES } from '../support/database.js';
@@ -18,7 +17,7 @@ const erase = (api, more) => api.ok(api.post('/v1/erasures', { address: ADDRESS,
 
 async function everythingIn({ engine, query, folder }) {
   // By another process: closing a file here would drop the service's own locks on it.
- if (engine === 'sqlite') return execSync('cat outbox.db*', { cwd: folder, encoding: 'utf8', maxBuffer: 1e9 });
+  if (engine === 'sqlite') return execSync('cat outbox.db*', { cwd: folder, encoding: 'utf8', maxBuffer: 1e9 });
   const tables = await query(
     `select TABLE_NAME as name from INFORMATION_SCHEMA.TABLES where TABLE_TYPE = 'BASE TABLE' and TABLE_SCHEMA = 'dbo'`,
   );

@@ -57,14 +57,15 @@ describe.skipIf(NO_SQL_SERVER)('outbox_send_dbmail on SQL Server', () => {
     expect(mail).toMatchObject({
       subject: '對帳單 😊',
       html: '<p>Zażółć 對帳單</p>',
-      
+
       replyTo: { text: 'r@example.test' },
     });
-    expect([mail.to.value[0].name, mail.headers.get('sensitivity'), mail.headers.get('priority'), other.recipients().length]).toEqual([
-      '林',
-      'Company-Confidential', 'high',
-      4,
-    ]);
+    expect([
+      mail.to.value[0].name,
+      mail.headers.get('sensitivity'),
+      mail.headers.get('priority'),
+      other.recipients().length,
+    ]).toEqual(['林', 'Company-Confidential', 'high', 4]);
     expect(mail.attachments.map(({ filename, content }) => [filename, content.toString()])).toEqual([
       ['對帳單.pdf', '%PDF'],
     ]);
@@ -152,7 +153,9 @@ describe.skipIf(NO_SQL_SERVER)('outbox_send_dbmail on SQL Server', () => {
 
     // Babelfish has no ownership chaining, so there this shows only that the role may run the procedure.
     const [{ version }] = await database.query('select @@version as version');
-    for (const table of /Babelfish/.test(version) ? ['_send', 'outbox_profile', 'outbox_account', 'outbox_attachment', 'outbox_staged_text'] : [])
+    for (const table of /Babelfish/.test(version)
+      ? ['_send', 'outbox_profile', 'outbox_account', 'outbox_attachment', 'outbox_staged_text']
+      : [])
       await database.query(`grant select, insert, delete on dbo.${table} to ${login}`);
 
     const asJob = `${database.env.OUTBOX_DATABASE};User Id=${login};Password=${password}`;

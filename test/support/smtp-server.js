@@ -69,7 +69,9 @@ class Conversation {
     this.tail = (this.tail + chunk.subarray(-5).toString('latin1')).slice(-5);
     if (this.tail !== '\r\n.\r\n') return;
     const stuffed = Buffer.concat(this.pending.splice(0)).subarray(0, -3);
- const raw = stuffed.includes('\r\n.') ? Buffer.from(stuffed.toString('latin1').replaceAll('\r\n.', '\r\n'), 'latin1') : stuffed;
+    const raw = stuffed.includes('\r\n.')
+      ? Buffer.from(stuffed.toString('latin1').replaceAll('\r\n.', '\r\n'), 'latin1')
+      : stuffed;
     const message = { ...this.envelope, raw, user: this.user, isSecure: this.isSecure, at: Date.now() };
     this.inData = false;
     await this.step('message', { raw }, '250 2.0.0 Ok: queued', () => this.server.keep(message));
