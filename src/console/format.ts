@@ -21,3 +21,12 @@ const CLOCK = new Intl.DateTimeFormat('sv', { timeStyle: 'short' });
 
 export const dateTime = (iso: string): string => DATE_TIME.format(new Date(iso));
 export const clock = (iso: string): string => CLOCK.format(new Date(iso));
+
+export const BROWSER_ZONE = DATE_TIME.resolvedOptions().timeZone;
+
+/** A one-line field would drop the line breaks that may separate addresses. */
+export const addressLine = (addresses: string | string[] | null | undefined): string =>
+  [addresses ?? []]
+    .flat()
+    .join('; ')
+    .replace(/\s*[\r\n]\s*/g, '; ');

@@ -1,5 +1,4 @@
 // The place is kept after the #, so the server needs no route for a page.
-import { useLayoutEffect, useState } from 'preact/hooks';
 import { path, type Query, withQuery } from './client/api.js';
 import type { FilterName } from './client/types.js';
 
@@ -17,27 +16,23 @@ export const links = {
   message: (id: number | string) => path`#/messages/${id}`,
   monitor: (code: string) => path`#/monitors/${code}`,
   schedule: (name: string) => path`#/schedules/${name}`,
+  suppressions: (filter: Query) => withQuery('#/suppressions', filter),
   runs: (filter: Query) => withQuery('#/runs', filter),
   template: (number: string, version?: string) => withQuery(path`#/templates/${number}`, { version }),
 };
 
-export const go = (link: string): void => location.assign(link);
+/** Where the API has the things that the console edits. */
+export const urls = {
+  monitor: (code: string) => path`v1/monitors/${code}`,
+  schedule: (name: string) => path`v1/schedules/${name}`,
+  template: (number: string) => path`v1/templates/${number}`,
+};
 
-function readRoute(): Route {
-  const [, section = '', item, query] = /^#\/?([^/?]*)\/?([^?]*)\??(.*)$/.exec(location.hash) ?? [];
+export function readRoute(hash: string): Route {
+  const [, section = '', item, query] = /^#\/?([^/?]*)\/?([^?]*)\??(.*)$/.exec(hash) ?? [];
   try {
     return { section, item: decodeURIComponent(item ?? ''), query: Object.fromEntries(new URLSearchParams(query)) };
   } catch {
     return { section: 'malformed', query: {} };
   }
-}
-
-export function useRoute(): Route {
-  const [route, setRoute] = useState(readRoute);
-  useLayoutEffect(() => {
-    const follow = () => setRoute(readRoute());
-    addEventListener('hashchange', follow);
-    return () => removeEventListener('hashchange', follow);
-  }, []);
-  return route;
 }

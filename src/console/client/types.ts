@@ -3,6 +3,7 @@ import type { Static } from 'typebox';
 import type * as runs from '../../routes/runs.js';
 import type * as messages from '../../routes/schemas/messages.js';
 import type * as monitors from '../../routes/schemas/monitors.js';
+import type * as samples from '../../routes/template-sample.js';
 import type * as templates from '../../routes/templates.js';
 import type { ScheduleView } from '../../services/schedules/schedules.js';
 
@@ -14,16 +15,24 @@ export type { RuleCode } from '../../services/monitors/rules.js';
 export type { Hour } from '../../services/queries/overview.js';
 export type { ScheduleInput } from '../../services/schedules/schedules.js';
 
-export type Message = Static<typeof messages.Message>;
-export type MessageSummary = Static<typeof messages.MessageSummary>;
-export type FilterName = keyof typeof messages.filters;
+interface Later {
+  resendOf: number | null;
+  resentAt: string | null;
+  list: string | null;
+  erased: boolean;
+}
+type Tagged = { etag: string };
+
+export type Message = Static<typeof messages.Message> & Later;
+export type MessageSummary = Static<typeof messages.MessageSummary> & Later;
+export type FilterName = keyof typeof messages.filters | 'undelivered';
 export type Rule = Static<typeof monitors.CountedRule>;
-export type Evaluation = Static<typeof monitors.Evaluation>;
+export type Evaluation = Static<typeof monitors.Evaluation> & Tagged;
 export type Verdict = Static<typeof monitors.Verdict>;
 export type PastResult = Static<typeof monitors.PastResult>;
 export type TestNotice = Static<typeof monitors.TestNotice>;
 export type Run = Static<typeof runs.Run>;
-export type Schedule = Omit<ScheduleView, 'lastRun'> & { lastRun?: Run };
+export type Schedule = Omit<ScheduleView, 'lastRun'> & { lastRun?: Run } & Tagged;
 
 export interface Rendered {
   subject: string;
@@ -31,7 +40,8 @@ export interface Rendered {
   text: string | null;
 }
 
-export type Template = Static<typeof templates.Template>;
+export type Template = Static<typeof templates.Template> & Tagged;
+export type Sample = Static<typeof samples.Sample>;
 export type TemplateSummary = Omit<Template, 'html' | 'text' | 'attachments'>;
 
 export interface Cause {
@@ -43,4 +53,32 @@ export interface Cause {
 export interface Page<Item> {
   items: Item[];
   nextCursor: string | null;
+}
+
+export interface Me {
+  name: string;
+  scopes: string[];
+  firma: string[] | null;
+  accounts: string[] | null;
+  timezone: string;
+  locale: string;
+  tasks: string[];
+}
+
+export interface Suppression {
+  address: string | null;
+  list: string | null;
+  cause: 'manual' | 'unsubscribed' | 'unknown_address';
+  detail: string | null;
+  createdAt: string;
+}
+
+export interface AuditEntry {
+  id: number;
+  at: string;
+  actor: string;
+  action: string;
+  target: string | null;
+  before: unknown;
+  after: unknown;
 }

@@ -1,21 +1,24 @@
-import { useEffect, useState } from 'preact/hooks';
-import { get, hasStatus } from './api.js';
+import { useLayoutEffect, useState } from 'preact/hooks';
+import { get, getIfExists, hasStatus } from './api.js';
 
 export interface Load<Data> {
   /** The latest answer. It stays while a newer one is on its way, or has failed. */
   data?: Data;
   error?: Error;
   reload(): void;
+  /** Shows what a change has answered, so that the older data does not come back while it reloads. */
+  replace(data: Data): void;
 }
 
 interface Options<Data> {
-  /** How long an answer stands before it is asked for again. Without this, it is asked for once. */
-  refreshMs?: (data?: Data) => number;
+  /** How long an answer stands before it is asked for again. Without a time, it stands for good. */
+  refreshMs?: (data?: Data) => number | undefined;
   /** Waits first, so that a run of keystrokes costs one call. */
   delayMs?: number;
 }
 
-export const everyTenSeconds = { refreshMs: () => 10_000 };
+/** One pace for all parts of a page, so that they agree. */
+export const LIVE = { refreshMs: () => 3000 };
 
 /** Calls `read` whenever `identity` changes, and drops the answer to any earlier call. */
 export function useAnswer<Data>(
@@ -26,7 +29,7 @@ export function useAnswer<Data>(
   const [state, setState] = useState<{ data?: Data; error?: Error }>({});
   const [round, setRound] = useState(0);
 
-  useEffect(() => {
+  useLayoutEffect(() => {
     const calls = new AbortController();
     let timer = setTimeout(load, delayMs);
 
@@ -37,7 +40,8 @@ export function useAnswer<Data>(
       );
       if (calls.signal.aborted) return;
       setState(({ data }) => ({ data, ...outcome }));
-      if (refreshMs && !hasStatus(outcome.error, 403)) timer = setTimeout(loadWhenSeen, refreshMs(outcome.data));
+      const wait = refreshMs?.(outcome.data);
+      if (wait && !hasStatus(outcome.error, 403)) timer = setTimeout(loadWhenSeen, wait);
     }
 
     function loadWhenSeen(): void {
@@ -51,7 +55,15 @@ export function useAnswer<Data>(
     };
   }, [identity, round]);
 
-  return { ...state, reload: () => setRound((count) => count + 1) };
+  const reload = () => setRound((count) => count + 1);
+  return {
+    ...state,
+    reload,
+    replace(data) {
+      setState({ data });
+      reload();
+    },
+  };
 }
 
 export const useLoad = <Data>(url: string, options?: Options<Data>): Load<Data> =>
@@ -59,8 +71,4 @@ export const useLoad = <Data>(url: string, options?: Options<Data>): Load<Data> 
 
 /** For an editor, where a thing that does not exist is one to be made: it comes as null. */
 export const useLoadIfExists = <Data>(url: string, options?: Options<Data | null>): Load<Data | null> =>
-  useAnswer(
-    url,
-    (signal) => get<Data>(url, { signal }).catch((error) => (hasStatus(error, 404) ? null : Promise.reject(error))),
-    options,
-  );
+  useAnswer(url, (signal) => getIfExists<Data>(url, { signal }), options);

@@ -1,8 +1,9 @@
+import { useRights } from '../client/rights.js';
 import type { Cause, Page as PageOf } from '../client/types.js';
 import { useLoad } from '../client/use-load.js';
 import { count } from '../format.js';
-import { useBulk } from '../parts/bulk.js';
-import { Empty, Loaded, Outcome } from '../parts/feedback.js';
+import { BulkButton } from '../parts/bulk.js';
+import { Empty, Loaded } from '../parts/feedback.js';
 import { Card, Page } from '../parts/page.js';
 import { Table } from '../parts/table.js';
 import { reply, time } from '../parts/values.js';
@@ -13,20 +14,29 @@ const DEAD = { state: 'D', acknowledged: 'false' };
 export function DeadLetters() {
   // Not refreshed by itself: a new order of rows would move another cause's button under the pointer.
   const causes = useLoad<PageOf<Cause>>('v1/dead-letters');
-  const bulk = useBulk(causes.reload);
+  const { operatesMail } = useRights();
+  const onDone = causes.reload;
   return (
     <Page title="Dead letters" lead="Messages that will not be tried again, until you requeue or acknowledge them.">
-      <Outcome of={bulk} />
       <Card
         title="By cause"
-        actions={Boolean(causes.data?.items.length) && bulk.button('requeue', DEAD, 'Requeue all')}
+        actions={
+          Boolean(causes.data?.items.length) && (
+            <BulkButton action="requeue" label="Requeue all" filter={DEAD} onDone={onDone} />
+          )
+        }
       >
         <Loaded load={causes}>
           {({ items }) => (
             <Table
               label="Causes"
               rows={items}
-              empty={<Empty title="No dead letters">Nothing is waiting for your decision.</Empty>}
+              empty={
+                <Empty title="No dead letters">
+                  Nothing is waiting for your decision.{' '}
+                  <a href={links.search({ ...DEAD, acknowledged: 'true' })}>See the acknowledged ones</a>.
+                </Empty>
+              }
               columns={{
                 Cause: ({ lastError }) => reply(lastError) || 'No error on record',
                 Count: ({ lastError, count: total }) => (
@@ -36,19 +46,20 @@ export function DeadLetters() {
                 ),
                 Latest: ({ lastAt }) => time(lastAt),
                 // No filter picks out the messages without an error, so their buttons would act on every cause.
-                Actions: ({ lastError }) =>
-                  lastError && (
-                    <div class="buttons">
-                      {bulk.button('requeue', { ...DEAD, lastError })}
-                      {bulk.button('acknowledge', { ...DEAD, lastError })}
-                    </div>
-                  ),
+                Actions:
+                  operatesMail &&
+                  (({ lastError }) =>
+                    lastError && (
+                      <div class="buttons">
+                        <BulkButton action="requeue" filter={{ ...DEAD, lastError }} onDone={onDone} />
+                        <BulkButton action="acknowledge" filter={{ ...DEAD, lastError }} onDone={onDone} />
+                      </div>
+                    )),
               }}
             />
           )}
         </Loaded>
       </Card>
-      {bulk.dialog}
     </Page>
   );
 }

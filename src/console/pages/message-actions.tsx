@@ -1,73 +1,129 @@
 import { useState } from 'preact/hooks';
-import { download, post } from '../client/api.js';
+import { post } from '../client/api.js';
+import { download } from '../client/files.js';
+import { useMe, useRights } from '../client/rights.js';
 import type { Message } from '../client/types.js';
-import { useAction } from '../client/use-action.js';
-import { AccountField } from '../parts/bulk.js';
-import { Dialog } from '../parts/dialog.js';
-import { Outcome } from '../parts/feedback.js';
-import { Input, type Values } from '../parts/form.js';
-import { missedSomeone } from '../parts/values.js';
+import { addressLine } from '../format.js';
+import { AccountField } from '../parts/account-field.js';
+import { Dialog, DialogButton } from '../parts/dialog.js';
+import { Notice } from '../parts/feedback.js';
+import { Input } from '../parts/fields.js';
+import { MailOutcome } from '../parts/followers.js';
+import type { Values } from '../parts/form.js';
+import { ActionButton } from '../parts/outcome.js';
+import { isOnItsWay, missedSomeone, time } from '../parts/values.js';
 
-/** Offers what the message's state allows. */
-export function MessageActions({ message, onChanged }: { message: Message; onChanged(): void }) {
-  const { id, state, archived, acknowledged } = message;
-  const [open, setOpen] = useState<'requeue' | 'cancel'>();
-  const action = useAction();
-  const onClose = () => setOpen(undefined);
-  const operate = (verb: string, body = {}) => post(`v1/messages/${id}/${verb}`, { body }).then(onChanged);
+const ADDRESS_FIELDS = { to: 'To', cc: 'Cc', bcc: 'Bcc' } as const;
+const ADDRESS_NAMES = Object.keys(ADDRESS_FIELDS) as (keyof typeof ADDRESS_FIELDS)[];
 
-  const needsOperator = !archived && (state === 'D' || state === 'H' || missedSomeone(message));
-  const canCancel = !archived && 'NFDH'.includes(state);
-  // A one-line field would drop the line breaks that may set addresses apart.
-  const addressed = (message.to ?? '').replace(/\s*[\r\n]\s*/g, '; ');
-  const requeue = ({ to, account }: Values) =>
-    operate('requeue', { to: to === addressed ? undefined : to, account: account || undefined });
+interface Props {
+  message: Message;
+  onChanged(): void;
+}
+
+export const whoHasIt = ({ recipients }: Message): string =>
+  recipients.flatMap(({ address, status }) => (status === 'sent' || status === 'delivered' ? address : [])).join(', ');
+
+const AddressFields = ({ message }: { message: Message }) => (
+  <>
+    {ADDRESS_NAMES.map((name) => (
+      <Input
+        key={name}
+        name={name}
+        label={ADDRESS_FIELDS[name]}
+        defaultValue={addressLine(message[name])}
+        required={name === 'to' && Boolean(message.to?.trim())}
+        hint={name === 'to' ? 'One address, or several separated by semicolons.' : undefined}
+      />
+    ))}
+  </>
+);
+
+/** Only the fields that were changed. An emptied one is an empty list, since the API takes empty text for no change. */
+const changedAddresses = (message: Message, values: Values) =>
+  Object.fromEntries(
+    ADDRESS_NAMES.filter((name) => values[name] !== addressLine(message[name])).map((name) => [
+      name,
+      values[name]?.trim() || [],
+    ]),
+  );
+
+function RequeueDialog({ message, onChanged }: Props) {
+  const { accounts } = useMe();
+  async function requeue(values: Values): Promise<void> {
+    const body = { ...changedAddresses(message, values), account: values.account || undefined };
+    await post(`v1/messages/${message.id}/requeue`, { body }).finally(onChanged);
+  }
+  return (
+    <Dialog title="Correct and requeue" confirm="Requeue" onConfirm={requeue}>
+      <p>Whoever has the message already gets no second copy.</p>
+      {message.resentAt && (
+        <Notice tone="warn">It was also sent again as a new message, at {time(message.resentAt)}.</Notice>
+      )}
+      <AddressFields message={message} />
+      <AccountField required={Boolean(accounts && !accounts.includes(message.account))} />
+    </Dialog>
+  );
+}
+
+function ResendDialog({ message, onChanged }: Props) {
+  // One key for the dialog, so that confirming again after a lost answer makes no second copy.
+  const [key] = useState(() => `console-${crypto.getRandomValues(new Uint32Array(4)).join('-')}`);
+  async function resend(values: Values) {
+    const options = { body: changedAddresses(message, values), headers: { 'idempotency-key': key } };
+    const { id } = await post<{ id: number }>(`v1/messages/${message.id}/resend`, options).finally(onChanged);
+    return <MailOutcome id={id}>A new message was made.</MailOutcome>;
+  }
+  return (
+    <Dialog title="Send this message again?" confirm="Send again" onConfirm={resend}>
+      <p>This makes a new message with the same content. Everyone below gets it, even those who have the first one.</p>
+      {message.resentAt && <Notice tone="warn">It was already sent again at {time(message.resentAt)}.</Notice>}
+      <AddressFields message={message} />
+    </Dialog>
+  );
+}
+
+/** Offers what the message's state and the key allow. */
+export function MessageActions(props: Props) {
+  const { message, onChanged } = props;
+  const { id, state, archived, acknowledged, erased } = message;
+  const { operatesMail, cancelsAndResends } = useRights();
+  const { accounts } = useMe();
+  const operate = (verb: string) => async (): Promise<void> => {
+    await post(`v1/messages/${id}/${verb}`, { body: {} }).finally(onChanged);
+  };
+
+  const needsOperator = operatesMail && !archived && (state === 'D' || state === 'H' || missedSomeone(message));
+  const canRequeue = !erased && (needsOperator || (operatesMail && state === 'F'));
+  const canResend =
+    cancelsAndResends && !erased && !isOnItsWay(message) && (accounts?.includes(message.account) ?? true);
+  const canCancel = cancelsAndResends && !archived && 'NFDH'.includes(state);
+  const served = whoHasIt(message);
 
   return (
-    <>
-      <div class="buttons">
-        {(needsOperator || state === 'F') && (
-          <button type="button" class="primary" onClick={() => setOpen('requeue')}>
-            Correct and requeue…
-          </button>
-        )}
-        {needsOperator && !acknowledged && (
-          <button type="button" onClick={() => action.run(() => operate('acknowledge'))}>
-            Acknowledge
-          </button>
-        )}
-        {canCancel && (
-          <button type="button" onClick={() => setOpen('cancel')}>
-            Cancel message…
-          </button>
-        )}
-        <button type="button" onClick={() => action.run(() => download(`v1/messages/${id}/raw`, `${id}.eml`))}>
-          Download .eml
-        </button>
-      </div>
-      <Outcome of={action} />
-      {open === 'requeue' && (
-        <Dialog title="Correct and requeue" confirm="Requeue" onConfirm={requeue} onClose={onClose}>
-          <Input
-            name="to"
-            label="To"
-            defaultValue={addressed}
-            required={Boolean(addressed)}
-            hint="Set addresses apart with semicolons. Whoever has the message already gets no second copy."
-          />
-          <AccountField />
-        </Dialog>
+    <div class="buttons">
+      {canRequeue && (
+        <DialogButton label="Correct and requeue" primary>
+          <RequeueDialog {...props} />
+        </DialogButton>
       )}
-      {open === 'cancel' && (
-        <Dialog
-          title="Cancel this message?"
-          confirm="Cancel message"
-          onConfirm={() => operate('cancel')}
-          onClose={onClose}
-        >
-          <p>It will never be sent. This cannot be undone.</p>
-        </Dialog>
+      {canResend && (
+        <DialogButton label="Send again">
+          <ResendDialog {...props} />
+        </DialogButton>
       )}
-    </>
+      {needsOperator && !acknowledged && <ActionButton label="Acknowledge" work={operate('acknowledge')} />}
+      {canCancel && (
+        <DialogButton label="Cancel message">
+          <Dialog title="Cancel this message?" confirm="Cancel message" onConfirm={operate('cancel')}>
+            <p>
+              {served ? `It has already gone to ${served}. Nobody else will get it.` : 'It will not be sent.'} This
+              cannot be undone.
+            </p>
+          </Dialog>
+        </DialogButton>
+      )}
+      {!erased && <ActionButton label="Download .eml" work={() => download(`v1/messages/${id}/raw`, `${id}.eml`)} />}
+    </div>
   );
 }

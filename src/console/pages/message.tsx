@@ -1,14 +1,16 @@
-import { path } from '../client/api.js';
+import { get, path } from '../client/api.js';
+import { useRights } from '../client/rights.js';
+import { noteSeen } from '../client/seen-messages.js';
 import type { Message } from '../client/types.js';
-import { useLoad } from '../client/use-load.js';
-import { size, words } from '../format.js';
+import { useAnswer } from '../client/use-load.js';
+import { words } from '../format.js';
 import { Empty, Loaded } from '../parts/feedback.js';
 import { Card, Page } from '../parts/page.js';
-import { Preview } from '../parts/preview.js';
 import { Table } from '../parts/table.js';
-import { Badge, Facts, reply, StateBadge, standingOf, type Tone, time } from '../parts/values.js';
+import { Badge, Facts, isOnItsWay, reply, StateBadge, standingOf, type Tone, time } from '../parts/values.js';
 import { links } from '../route.js';
-import { MessageActions } from './message-actions.js';
+import { MessageActions, whoHasIt } from './message-actions.js';
+import { MessageContent } from './message-content.js';
 
 type Happening = Message['history'][number]['event'] | Message['recipients'][number]['status'];
 
@@ -31,17 +33,20 @@ const TONES: Record<Happening, Tone> = {
 const badge = (happening: Happening) => <Badge tone={TONES[happening]}>{words(happening)}</Badge>;
 
 function Diagnosis({ message, onChanged }: { message: Message; onChanged(): void }) {
-  const { diagnosis, lastError, state, partial, possibleDuplicate, acknowledged, archived } = message;
+  const { diagnosis, lastError, state, partial, possibleDuplicate, archived, erased } = message;
+  const served =
+    standingOf(message).tone !== 'good' && !['captured', 'redirected'].includes(diagnosis.code) && whoHasIt(message);
   return (
     <section class={`verdict ${standingOf(message).tone}`} aria-label="Diagnosis">
       <div class="stack" aria-live="polite">
         <div class="buttons">
           <StateBadge message={message} />
-          {acknowledged && <Badge tone="plain">Acknowledged</Badge>}
+          {erased && <Badge tone="plain">Erased</Badge>}
           {archived && <Badge tone="plain">Archived</Badge>}
         </div>
         <h2>{diagnosis.summary}</h2>
         {(state !== 'Y' || partial) && reply(lastError)}
+        {served && <p>It has gone to {served}.</p>}
         <p>{diagnosis.nextStep}</p>
         {possibleDuplicate && <p>An attempt ended without an answer, so a copy may have gone twice.</p>}
       </div>
@@ -59,6 +64,10 @@ function Details({ message }: { message: Message }) {
         REFNO: reference('refno'),
         Mailing: reference('refnoGroup'),
         Template: reference('refnoTemplate'),
+        List: message.list,
+        'Copy of': message.resendOf !== null && (
+          <a href={links.message(message.resendOf)}>Message {message.resendOf}</a>
+        ),
         Company: message.firma,
         Branch: message.oddzial,
         'Cost centre': message.mpk,
@@ -74,20 +83,10 @@ function Details({ message }: { message: Message }) {
         'Next attempt': time(message.nextAttemptAt),
         Expires: time(message.expiresAt),
         Sent: time(message.sentAt),
+        'Sent again': time(message.resentAt),
         'Message-ID': message.messageId,
       }}
     />
-  );
-}
-
-function Content({ message }: { message: Message }) {
-  const { to, cc, bcc, replyTo, attachments, html, text } = message;
-  const files = attachments.map(({ filename, size: bytes }) => `${filename} (${size(bytes)})`).join(', ');
-  return (
-    <Card title="Content">
-      <Facts of={{ To: to, Cc: cc, Bcc: bcc, 'Reply to': replyTo, Attachments: files }} />
-      <Preview html={html} text={text} />
-    </Card>
   );
 }
 
@@ -95,7 +94,9 @@ const refreshMs = (message?: Message): number =>
   message && ['waiting', 'sending', 'retrying'].includes(message.diagnosis.code) ? 1000 : 10_000;
 
 export function MessagePage({ id }: { id: string }) {
-  const load = useLoad<Message>(path`v1/messages/${id}`, { refreshMs });
+  const read = async (signal: AbortSignal) => noteSeen(await get<Message>(path`v1/messages/${id}`, { signal }));
+  const load = useAnswer(id, read, { refreshMs });
+  const { seesService } = useRights();
   const subject = load.data?.subject;
   return (
     <Page title={subject || `Message ${id}`} lead={subject && `Message ${id}`}>
@@ -112,8 +113,22 @@ export function MessagePage({ id }: { id: string }) {
                     empty={<Empty title="No recipients" />}
                     columns={{
                       Address: ({ address }) => address,
-                      Status: ({ status }) => badge(status),
-                      Reply: (recipient) => reply(recipient.reply),
+                      Status: ({ status }) =>
+                        status === 'pending' && !isOnItsWay(message) ? (
+                          <Badge tone="plain">Not sent</Badge>
+                        ) : (
+                          badge(status)
+                        ),
+                      Reply: ({ address, reply: text }) => (
+                        <>
+                          {reply(text)}
+                          {seesService && /suppress|unsubscribed/i.test(text ?? '') && (
+                            <small>
+                              <a href={links.suppressions({ address })}>See the suppression</a>
+                            </small>
+                          )}
+                        </>
+                      ),
                     }}
                   />
                 </Card>
@@ -130,7 +145,7 @@ export function MessagePage({ id }: { id: string }) {
                     }}
                   />
                 </Card>
-                <Content message={message} />
+                <MessageContent message={message} />
               </div>
               <Card title="Details">
                 <Details message={message} />

@@ -1,6 +1,7 @@
 import type { Page as PageOf, Rule } from '../client/types.js';
-import { everyTenSeconds, useLoad } from '../client/use-load.js';
+import { LIVE, useLoad } from '../client/use-load.js';
 import { count } from '../format.js';
+import { UnsavedDrafts } from '../parts/editor.js';
 import { Loaded } from '../parts/feedback.js';
 import { Card, Page } from '../parts/page.js';
 import { Table } from '../parts/table.js';
@@ -9,9 +10,10 @@ import { links } from '../route.js';
 import { describeRule } from './rules.js';
 
 export function Monitors() {
-  const rules = useLoad<PageOf<Rule>>('v1/monitors', everyTenSeconds);
+  const rules = useLoad<PageOf<Rule>>('v1/monitors', LIVE);
   return (
     <Page title="Monitors" lead="Rules that notice silent failure. Health counts their hits even with notices off.">
+      <UnsavedDrafts section="monitors" />
       <Card title="Rules">
         <Loaded load={rules}>
           {({ items }) => (

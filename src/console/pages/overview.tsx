@@ -1,14 +1,13 @@
-import { path, post } from '../client/api.js';
-import type { Account, Health, Hour, Level, Page as PageOf, State } from '../client/types.js';
-import { useAction } from '../client/use-action.js';
-import { everyTenSeconds, useLoad } from '../client/use-load.js';
-import { dateTime, number } from '../format.js';
+import { useRights } from '../client/rights.js';
+import type { Health, Hour, Level, Page as PageOf, State } from '../client/types.js';
+import { LIVE, useLoad } from '../client/use-load.js';
+import { number } from '../format.js';
 import { ActivityChart } from '../parts/chart.js';
-import { Loaded, Outcome } from '../parts/feedback.js';
+import { Failure, Loaded, Loading } from '../parts/feedback.js';
 import { Card, Page } from '../parts/page.js';
-import { Table } from '../parts/table.js';
-import { Badge, reply, STATES, type Tone, time } from '../parts/values.js';
+import { STATES, type Tone, time } from '../parts/values.js';
 import { links } from '../route.js';
+import { Accounts } from './accounts.js';
 import { findRule } from './rules.js';
 
 const VERDICTS: Record<Level, { tone: Tone; text: string }> = {
@@ -21,9 +20,10 @@ const VERDICTS: Record<Level, { tone: Tone; text: string }> = {
 function Problem({ text }: { text: string }) {
   const [code = ''] = text.split(/[: ]/, 1);
   const rule = findRule(code);
+  const { seesService } = useRights();
   return (
     <li>
-      {rule && <a href={links.monitor(code)}>{rule.title}</a>}
+      {rule && (seesService ? <a href={links.monitor(code)}>{rule.title}</a> : rule.title)}
       {rule ? text.slice(code.length) : text}
     </li>
   );
@@ -50,85 +50,58 @@ function Verdict({ health: { status, checks, checkedAt } }: { health: Health }) 
   );
 }
 
-function Queue({ health }: { health: Health }) {
-  const counts = health.checks.queue.counts as Partial<Record<State, number>> | undefined;
+type Counts = Partial<Record<State, number>> | undefined;
+
+/** Acknowledged messages are counted apart, as the health report leaves them out too. */
+function Tile({ state, total = 0, acknowledged = 0 }: { state: State; total?: number; acknowledged?: number }) {
+  const { label, tone } = STATES[state];
+  const open = total - acknowledged;
+  return (
+    <div class={open ? tone : 'plain'}>
+      <a href={links.search({ state, acknowledged: acknowledged ? 'false' : undefined })}>
+        {label} <strong class="figure">{number(open)}</strong>
+      </a>
+      {acknowledged > 0 && (
+        <a class="aside" href={links.search({ state, acknowledged: 'true' })}>
+          {number(acknowledged)} acknowledged
+        </a>
+      )}
+    </div>
+  );
+}
+
+function Queue({ health: { checks } }: { health: Health }) {
+  const [counts, acknowledged] = [checks.queue.counts as Counts, checks.queue.acknowledged as Counts];
   if (!counts) return null;
   return (
     <nav class="tiles" aria-label="Queue by state">
       {(['N', 'R', 'F', 'H', 'D'] as const).map((state) => (
-        <a key={state} href={links.search({ state })} class={counts[state] ? STATES[state].tone : 'plain'}>
-          {STATES[state].label} <strong class="figure">{number(counts[state] ?? 0)}</strong>
-        </a>
+        <Tile key={state} state={state} total={counts[state]} acknowledged={acknowledged?.[state]} />
       ))}
     </nav>
   );
 }
 
-const AccountState = ({ account: { paused, manual, reason, nextProbeAt, carriedBy } }: { account: Account }) => (
-  <>
-    <Badge tone={paused ? 'warn' : 'good'}>{paused ? 'Paused' : 'Active'}</Badge> {manual ? reason : reply(reason)}
-    {carriedBy && <small>{carriedBy} takes its mail meanwhile.</small>}
-    {nextProbeAt && <small>Tried again at {dateTime(nextProbeAt)}.</small>}
-  </>
+const Activity = () => (
+  <Card title="The last 24 hours">
+    <Loaded load={useLoad<PageOf<Hour>>('v1/activity', LIVE)}>{({ items }) => <ActivityChart hours={items} />}</Loaded>
+  </Card>
 );
 
-function Accounts({ onChanged }: { onChanged(): void }) {
-  const accounts = useLoad<PageOf<Account>>('v1/accounts', everyTenSeconds);
-  const action = useAction();
-  const toggle = ({ code, paused }: Account) =>
-    action.run(async () => {
-      await post(path`v1/accounts/${code}/${paused ? 'resume' : 'pause'}`);
-      accounts.reload();
-      onChanged();
-      return paused ? `${code} is resumed.` : `${code} is paused. Its mail waits until you resume it.`;
-    });
-  return (
-    <Card title="Accounts">
-      <Outcome of={action} />
-      <Loaded load={accounts}>
-        {({ items }) => (
-          <Table
-            label="Accounts"
-            rows={items}
-            columns={{
-              Account: ({ code }) => <a href={links.search({ account: code })}>{code}</a>,
-              Status: (account) => <AccountState account={account} />,
-              Waiting: ({ waiting }) => number(waiting),
-              'Last sent': ({ lastSentAt }) => time(lastSentAt) || 'Never',
-              Actions: (account) => {
-                const verb = account.paused ? 'Resume' : 'Pause';
-                return (
-                  <button type="button" aria-label={`${verb} ${account.code}`} onClick={() => toggle(account)}>
-                    {verb}
-                  </button>
-                );
-              },
-            }}
-          />
-        )}
-      </Loaded>
-    </Card>
-  );
-}
-
 export function Overview() {
-  const health = useLoad<Health>('health', { refreshMs: () => 3000 });
-  const activity = useLoad<PageOf<Hour>>('v1/activity', { refreshMs: () => 30_000 });
+  const { data: health, error, reload } = useLoad<Health>('health', LIVE);
+  const { seesService } = useRights();
   return (
     <Page title="Overview">
-      <Loaded load={health}>
-        {(report) => (
-          <>
-            {/* An old "all is well" must not stand beside the news that the service is gone. */}
-            {!health.error && <Verdict health={report} />}
-            <Queue health={report} />
-          </>
-        )}
-      </Loaded>
-      <Card title="The last 24 hours">
-        <Loaded load={activity}>{({ items }) => <ActivityChart hours={items} />}</Loaded>
-      </Card>
-      <Accounts onChanged={health.reload} />
+      {/* Nothing old may stand beside the news that the service is gone, least of all "All is well". */}
+      {error ? <Failure error={error} retry={reload} /> : health ? <Verdict health={health} /> : <Loading />}
+      {!error && health && seesService && (
+        <>
+          <Queue health={health} />
+          <Activity />
+          <Accounts onChanged={reload} />
+        </>
+      )}
     </Page>
   );
 }

@@ -1,20 +1,36 @@
+import { useMe, useRights } from '../client/rights.js';
 import type { Page as PageOf, Schedule } from '../client/types.js';
-import { everyTenSeconds, useLoad } from '../client/use-load.js';
+import { LIVE, useLoad } from '../client/use-load.js';
+import { UnsavedDrafts } from '../parts/editor.js';
 import { Empty, Loaded } from '../parts/feedback.js';
 import { NewButton } from '../parts/new-button.js';
 import { Card, Page } from '../parts/page.js';
 import { Table } from '../parts/table.js';
 import { RunBadge, Switched, time } from '../parts/values.js';
-import { links } from '../route.js';
+import { links, urls } from '../route.js';
+
+// A browser takes a name of one or two dots for a step in the path.
+const NAME = {
+  name: 'name',
+  label: 'Name',
+  pattern: String.raw`(?!\s*\.\.?\s*$).*`,
+  title: 'A name needs more than dots.',
+};
 
 export function Schedules() {
-  const schedules = useLoad<PageOf<Schedule>>('v1/schedules', everyTenSeconds);
+  const schedules = useLoad<PageOf<Schedule>>('v1/schedules', LIVE);
+  const { timezone } = useMe();
   return (
     <Page
       title="Schedules"
       lead="Tasks that the service runs, and jobs elsewhere that it watches."
-      actions={schedules.data && <NewButton title="New schedule" label="Name" linkTo={links.schedule} />}
+      actions={
+        useRights().managesService && (
+          <NewButton title="New schedule" field={NAME} urlOf={urls.schedule} linkTo={links.schedule} />
+        )
+      }
     >
+      <UnsavedDrafts section="schedules" />
       <Card title="By name">
         <Loaded load={schedules}>
           {({ items }) => (
@@ -25,7 +41,7 @@ export function Schedules() {
               columns={{
                 Name: ({ name }) => <a href={links.schedule(name)}>{name}</a>,
                 Task: ({ task }) => task ?? <span class="muted">Runs elsewhere</span>,
-                Cron: ({ cron }) => <code>{cron}</code>,
+                [`Cron (${timezone})`]: ({ cron }) => <code>{cron}</code>,
                 Enabled: ({ enabled }) => <Switched on={enabled} />,
                 'Next run': ({ nextRunAt }) => time(nextRunAt),
                 'Last run': ({ lastRun }) =>

@@ -1,154 +1,108 @@
 import { useState } from 'preact/hooks';
-import type { FilterName, MessageSummary } from '../client/types.js';
-import { type Pages, usePages } from '../client/use-pages.js';
-import { count } from '../format.js';
-import { useBulk } from '../parts/bulk.js';
-import { Empty, Failure, Outcome } from '../parts/feedback.js';
-import { Form, Input, Select, Submit, type Values } from '../parts/form.js';
+import { hasStatus, type Query, withQuery } from '../client/api.js';
+import { download } from '../client/files.js';
+import { describeReach, useMe } from '../client/rights.js';
+import type { MessageSummary } from '../client/types.js';
+import { useSearch } from '../client/use-pages.js';
+import { go } from '../client/visits.js';
+import { BulkButton } from '../parts/bulk.js';
+import { Dialog, DialogButton } from '../parts/dialog.js';
+import { Notice } from '../parts/feedback.js';
+import { Input, Select, Submit, ZonedInput } from '../parts/fields.js';
+import {
+  ChosenFilters,
+  type FilterField,
+  filterIn,
+  isFilterName,
+  RARE_FILTERS,
+  USUAL_FILTERS,
+} from '../parts/filters.js';
+import { Form, type Values } from '../parts/form.js';
 import { Card, Page } from '../parts/page.js';
-import { Table } from '../parts/table.js';
-import { STATES, StateBadge, time } from '../parts/values.js';
-import { type Filter, go, links } from '../route.js';
+import { type Filter, links } from '../route.js';
+import { NoMatch } from './no-match.js';
+import { SearchResults } from './search-results.js';
 
-interface FilterField {
-  label: string;
-  type?: 'date';
-  options?: [string, string][];
-}
-
-const USUAL = {
-  refno: { label: 'REFNO' },
-  recipient: { label: 'Recipient' },
-  firma: { label: 'Company' },
-  state: {
-    label: 'State',
-    options: Object.entries(STATES).map(([state, { label }]): [string, string] => [state, label]),
-  },
-  since: { label: 'From', type: 'date' },
-  until: { label: 'Until', type: 'date' },
-} satisfies Partial<Record<FilterName, FilterField>>;
-
-const RARE: Record<Exclude<FilterName, keyof typeof USUAL>, FilterField> = {
-  refnoGroup: { label: 'Mailing' },
-  refnoTemplate: { label: 'Template' },
-  address: { label: 'Exact address' },
-  account: { label: 'Account' },
-  login: { label: 'Login' },
-  prx: { label: 'PRX' },
-  acknowledged: {
-    label: 'Acknowledged',
-    options: [
-      ['true', 'Yes'],
-      ['false', 'No'],
-    ],
-  },
-  lastError: { label: 'Exact last error' },
-};
+const FORMATS = Object.entries({ xlsx: 'Excel', csv: 'CSV' });
 
 const Fields = ({ of, filter }: { of: Record<string, FilterField>; filter: Values }) => (
   <div class="fields">
-    {Object.entries(of).map(([name, { options, ...field }]) => {
-      const control = { label: field.label, name, defaultValue: filter[name] };
-      return options ? (
-        <Select key={name} {...control} options={[['', 'Any'], ...options]} />
+    {Object.entries(of).map(([name, { label, options, type }]) => {
+      const control = { label, name, defaultValue: filter[name] };
+      if (options) return <Select key={name} {...control} options={[['', 'Any'], ...options]} />;
+      // A date field would show a time from a link as empty.
+      const fitsDateField = /^(\d{4}-\d\d-\d\d)?$/.test(filter[name] ?? '');
+      return type ? (
+        <ZonedInput key={name} {...control} type={fitsDateField ? type : 'text'} />
       ) : (
-        <Input key={name} {...control} type={field.type} />
+        <Input key={name} {...control} />
       );
     })}
   </div>
 );
 
-/** Ids fall as the search goes back, so the cursor says roughly how far it has come. */
-function Progress({ pages }: { pages: Pages<MessageSummary> }) {
-  const { items, cursor, firstCursor, busy, wanted, error, stop, more } = pages;
-  if (error) return <Failure error={error} retry={more} />;
-  const found = `${count(items.length, 'message')} found`;
-  if (cursor === null) return items.length > 0 && <small role="status">{found}.</small>;
-  const share = 1 - Number(cursor) / Number(firstCursor);
-  const reached = cursor ? `${found}, back to message ${cursor}.` : '';
+function ExportButton({ filter, isRetyped }: { filter: Filter; isRetyped: boolean }) {
+  const save = ({ format }: Values) =>
+    download(withQuery('v1/messages/export', { ...filter, format }), `messages.${format}`);
   return (
-    <div class="progress">
-      <small role="status">
-        {busy ? 'Searching… ' : !wanted && 'Stopped. '}
-        {reached}
-      </small>
-      {busy && <progress aria-label="Search progress" {...(share > 0 && { value: share })} />}
-      <button type="button" onClick={busy ? stop : more}>
-        {busy ? 'Stop' : 'Search further back'}
-      </button>
+    <DialogButton label="Export">
+      <Dialog title="Export messages" confirm="Download" onConfirm={save}>
+        <ChosenFilters filter={filter} isRetyped={isRetyped} />
+        <Select
+          name="format"
+          label="Format"
+          hint="A row for each recipient, with the reason if it failed."
+          options={FORMATS}
+        />
+      </Dialog>
+    </DialogButton>
+  );
+}
+
+export function Search({ query }: { query: Query }) {
+  const filter = filterIn(query);
+  const names = Object.keys(filter);
+  const unknown = Object.keys(query).filter((name) => !isFilterName(name));
+  const search = useSearch<MessageSummary>('v1/messages', filter);
+  const [isRetyped, setRetyped] = useState(false);
+
+  const isOnly = (allowed: string): boolean =>
+    filter.state?.split(',').every((state) => allowed.includes(state)) ?? false;
+  const order = { filter, isRetyped, onDone: search.reload };
+  const actions = search.items.length > 0 && (
+    <div class="buttons">
+      {isOnly('DFH') && <BulkButton action="requeue" label="Requeue all" {...order} />}
+      {isOnly('DFHN') && <BulkButton action="cancel" label="Cancel all" {...order} />}
+      <ExportButton filter={filter} isRetyped={isRetyped} />
     </div>
   );
-}
-
-function Results({ filter }: { filter: Filter }) {
-  const pages = usePages<MessageSummary>('v1/messages', filter);
-  const empty = Object.keys(filter).length ? (
-    <Empty title="No message matches">
-      If the reference is right, the message was never written: look at the ERP event or job that should have made it.
-    </Empty>
-  ) : (
-    <Empty title="No messages yet">They appear here as soon as the ERP writes one.</Empty>
-  );
   return (
-    <>
-      <Table
-        label="Messages"
-        rows={pages.items}
-        empty={pages.cursor === null && empty}
-        columns={{
-          State: (message) => <StateBadge message={message} />,
-          Subject: ({ id, subject, state, lastError }) => (
-            <>
-              <a href={links.message(id)}>{subject || '(no subject)'}</a>
-              {state !== 'Y' && lastError && <small class="clipped">{lastError}</small>}
-            </>
-          ),
-          To: ({ to, cc, bcc }) => <span class="clipped">{to || cc || bcc}</span>,
-          REFNO: ({ refno }) => refno !== '0' && <span class="whole">{refno}</span>,
-          Company: ({ firma }) => firma,
-          Written: ({ createdAt }) => time(createdAt),
-        }}
-      />
-      <Progress pages={pages} />
-    </>
-  );
-}
-
-export function Search({ query }: { query: Values }) {
-  const known = Object.keys({ ...USUAL, ...RARE }).filter((name) => query[name]?.trim());
-  const filter: Filter = Object.fromEntries(known.map((name) => [name, query[name]]));
-  const link = links.search(filter);
-  const [round, setRound] = useState(0);
-  const searchAgain = () => setRound((count) => count + 1);
-  const bulk = useBulk(searchAgain);
-  const submit = (values: Values) => (links.search(values) === link ? searchAgain() : go(links.search(values)));
-  const isStuck = ['D', 'F', 'H'].includes(filter.state ?? '');
-  return (
-    <Page title="Messages">
-      <Form class="card" onSubmit={submit}>
-        <Fields of={USUAL} filter={filter} />
-        <details open={known.some((name) => name in RARE)}>
+    <Page title="Messages" lead={describeReach(useMe())}>
+      {unknown.length > 0 && (
+        <Notice tone="warn">The search ignores these unknown filters in the link: {unknown.join(', ')}.</Notice>
+      )}
+      <Form
+        class="card"
+        refusal={hasStatus(search.error, 400) ? search.error : undefined}
+        onEdit={(values) => setRetyped(links.search(filterIn(values)) !== links.search(filter))}
+        onSubmit={(values) => go(links.search(values))}
+      >
+        <Fields of={USUAL_FILTERS} filter={filter} />
+        <details open={names.some((name) => name in RARE_FILTERS)}>
           <summary>More filters</summary>
-          <Fields of={RARE} filter={filter} />
+          <Fields of={RARE_FILTERS} filter={filter} />
         </details>
         <div class="buttons">
           <Submit>Search</Submit>
-          {known.length > 0 && <a href={links.search({})}>Clear</a>}
+          {names.length > 0 && <a href={links.search({})}>Clear</a>}
+          {String(names) === 'refno' && search.items.length > 0 && (
+            <a href={links.search({ recipient: filter.refno })}>Find {filter.refno} in addresses</a>
+          )}
         </div>
       </Form>
-      <Outcome of={bulk} />
-      <Card
-        title="Newest first"
-        actions={
-          <div class="buttons">
-            {isStuck && bulk.button('requeue', filter, 'Requeue all')}
-            {(isStuck || filter.state === 'N') && bulk.button('cancel', filter, 'Cancel all')}
-          </div>
-        }
-      >
-        <Results key={round} filter={filter} />
+      <Card title="Newest first" actions={actions}>
+        <SearchResults search={search} empty={<NoMatch filter={filter} />} />
       </Card>
-      {bulk.dialog}
     </Page>
   );
 }

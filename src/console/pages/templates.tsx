@@ -1,11 +1,20 @@
+import { useRights } from '../client/rights.js';
 import type { TemplateSummary } from '../client/types.js';
 import { usePages } from '../client/use-pages.js';
+import { UnsavedDrafts } from '../parts/editor.js';
 import { Empty } from '../parts/feedback.js';
 import { NewButton } from '../parts/new-button.js';
 import { Card, Page } from '../parts/page.js';
 import { PagedTable } from '../parts/table.js';
 import { time } from '../parts/values.js';
-import { links } from '../route.js';
+import { links, urls } from '../route.js';
+
+const NUMBER = {
+  name: 'refnoTemplate',
+  label: 'REFNO_TEMPLATE',
+  pattern: String.raw`\s*-?[1-9]\d*\s*`,
+  title: 'Enter a whole number that does not begin with 0, such as 12.',
+};
 
 export function Templates() {
   const pages = usePages<TemplateSummary>('v1/templates');
@@ -13,8 +22,13 @@ export function Templates() {
     <Page
       title="Templates"
       lead="Liquid templates that the ERP fills with data, by REFNO_TEMPLATE."
-      actions={!pages.error && <NewButton title="New template" label="REFNO_TEMPLATE" linkTo={links.template} />}
+      actions={
+        useRights().managesService && (
+          <NewButton title="New template" field={NUMBER} urlOf={urls.template} linkTo={links.template} />
+        )
+      }
     >
+      <UnsavedDrafts section="templates" />
       <Card title="Newest versions">
         <PagedTable
           label="Templates"

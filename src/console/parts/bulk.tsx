@@ -1,45 +1,51 @@
-import { useState } from 'preact/hooks';
 import { post } from '../client/api.js';
+import { useMe, useRights } from '../client/rights.js';
 import { useAnswer } from '../client/use-load.js';
 import { count, words } from '../format.js';
 import type { Filter } from '../route.js';
-import { Dialog } from './dialog.js';
-import { Loaded } from './feedback.js';
-import { Input, type Values } from './form.js';
-import { reply } from './values.js';
+import { AccountField } from './account-field.js';
+import { Dialog, DialogButton } from './dialog.js';
+import { Loaded, Notice } from './feedback.js';
+import { ChosenFilters } from './filters.js';
+import type { Values } from './form.js';
 
 const ACTIONS = {
-  requeue: ['Requeued', 'will be sent again, with fresh retries. Acknowledged and expired ones are left out.'],
+  requeue: ['Requeued', 'will be tried again, with fresh retries. Acknowledged and expired ones are left out.'],
   acknowledge: ['Acknowledged', 'will stay unsent, and leave the monitors and the dead letters.'],
-  cancel: ['Cancelled', 'will never be sent. This cannot be undone.'],
+  cancel: ['Cancelled', 'will not be sent to anyone who is still waiting. This cannot be undone.'],
 } as const;
 
 interface Order {
   action: keyof typeof ACTIONS;
   filter: Filter;
+  isRetyped?: boolean;
+  onDone(): void;
 }
 
-interface Props extends Order {
-  onDone(result: string): void;
-  onClose(): void;
-}
+const flag = (text?: string): boolean | undefined => (text ? ['true', 'yes'].includes(text.toLowerCase()) : undefined);
 
-export const AccountField = () => (
-  <Input name="account" label="Send from another account" hint="An account's code. Leave empty to change nothing." />
-);
-
-/** Asks the service how many messages the order would change, and offers it only with that count. */
-function BulkDialog({ action, filter, onDone, onClose }: Props) {
+/** Names the filter, asks the service how many messages the order would change, and offers it only with that count. */
+function BulkDialog({ action, filter, isRetyped, onDone }: Order) {
   const [done, effect] = ACTIONS[action];
-  const acknowledged = filter.acknowledged ? filter.acknowledged === 'true' : undefined;
-  const call = (options: object) =>
-    post<{ count: number }>(`v1/messages/${action}`, { body: { filter: { ...filter, acknowledged }, ...options } });
-  const dryRun = useAnswer(action, () => call({ dryRun: true }));
+  const me = useMe();
+  const typed = { ...filter, acknowledged: flag(filter.acknowledged), undelivered: flag(filter.undelivered) };
+  const call = (options: { dryRun?: boolean; account?: string }) =>
+    post<{ count: number }>(`v1/messages/${action}`, {
+      body: { filter: typed, ...options },
+      changesNothing: options.dryRun,
+    });
+  // A key that is limited to some accounts must name one, even to count. Which one does not change the count.
+  const mustNameAccount = action === 'requeue' && me.accounts && !me.accounts.includes(filter.account ?? '');
+  const dryRun = useAnswer(action, () =>
+    call({ dryRun: true, account: mustNameAccount ? me.accounts?.[0] : undefined }),
+  );
   const total = dryRun.data?.count;
 
-  async function carryOut({ account }: Values): Promise<void> {
-    const changed = await call({ account: account || undefined });
-    onDone(`${done} ${count(changed.count, 'message')}.`);
+  async function carryOut({ account }: Values) {
+    const changed = (await call({ account: account || undefined })).count;
+    onDone();
+    const text = `${done} ${count(changed, 'message')}.`;
+    return changed === total ? text : <Notice tone="warn">{text} The queue changed after they were counted.</Notice>;
   }
 
   return (
@@ -47,9 +53,8 @@ function BulkDialog({ action, filter, onDone, onClose }: Props) {
       title={`${words(action)} messages`}
       confirm={total ? `${words(action)} ${count(total, 'message')}` : undefined}
       onConfirm={carryOut}
-      onClose={onClose}
     >
-      {reply(filter.lastError)}
+      <ChosenFilters filter={filter} isRetyped={isRetyped} />
       <div role="status">
         <Loaded load={dryRun}>
           {(found) => (
@@ -59,26 +64,14 @@ function BulkDialog({ action, filter, onDone, onClose }: Props) {
           )}
         </Loaded>
       </div>
-      {action === 'requeue' && Boolean(total) && <AccountField />}
+      {action === 'requeue' && Boolean(total) && <AccountField required={Boolean(mustNameAccount)} />}
     </Dialog>
   );
 }
 
-/** Gives a page its bulk buttons, the dialog that they open, and the last result. */
-export function useBulk(onChanged: () => void) {
-  const [order, setOrder] = useState<Order>();
-  const [result, setResult] = useState<string>();
-  const onDone = (text: string): void => {
-    setResult(text);
-    onChanged();
-  };
-  return {
-    result,
-    dialog: order && <BulkDialog {...order} onDone={onDone} onClose={() => setOrder(undefined)} />,
-    button: (action: Order['action'], filter: Filter, label = words(action)) => (
-      <button type="button" onClick={() => setOrder({ action, filter })}>
-        {label}…
-      </button>
-    ),
-  };
-}
+export const BulkButton = ({ label, ...order }: Order & { label?: string }) =>
+  useRights().operatesMail ? (
+    <DialogButton label={label ?? words(order.action)}>
+      <BulkDialog {...order} />
+    </DialogButton>
+  ) : null;

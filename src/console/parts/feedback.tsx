@@ -1,8 +1,9 @@
 // What stands in for data: while it loads, when there is none, and when it cannot be had.
 import type { ComponentChildren } from 'preact';
 import { hasStatus } from '../client/api.js';
-import type { Action } from '../client/use-action.js';
+import { explain, type Labels } from '../client/refusals.js';
 import type { Load } from '../client/use-load.js';
+import type { Tone } from './values.js';
 
 export const Loading = () => (
   <p class="placeholder loading" role="status">
@@ -17,14 +18,37 @@ export const Empty = ({ title, children }: { title: string; children?: Component
   </div>
 );
 
-export function Failure({ error, retry }: { error: Error; retry?: () => void }) {
+export const Notice = ({
+  tone,
+  children,
+  action,
+}: {
+  tone: Tone;
+  children: ComponentChildren;
+  action?: ComponentChildren;
+}) => (
+  <div class={`notice ${tone}`}>
+    <p>{children}</p>
+    {action}
+  </div>
+);
+
+interface FailureProps {
+  error: Error;
+  /** Of the fields that the error may name. */
+  labels?: Labels;
+  retry?(): void;
+}
+
+export function Failure({ error, labels, retry }: FailureProps) {
   const forbidden = hasStatus(error, 403);
   const isFinal = forbidden || hasStatus(error, 400) || hasStatus(error, 404);
   return (
     <div class={`notice ${forbidden ? 'warn' : 'bad'}`} role="alert">
       <p>
         {forbidden && <strong>Your key does not allow this. </strong>}
-        {error.message}
+        {hasStatus(error, 404) && <strong>Not found. </strong>}
+        {explain(error.message, labels)}
       </p>
       {retry && !isFinal && (
         <button type="button" onClick={retry}>
@@ -35,26 +59,25 @@ export function Failure({ error, retry }: { error: Error; retry?: () => void }) 
   );
 }
 
-export function Loaded<Data>({ load, children }: { load: Load<Data>; children: (data: Data) => ComponentChildren }) {
-  const { data, error, reload } = load;
+/** What could not be refreshed stays, so that no typing is lost, but it is marked and loses its colours. */
+export const MaybeStale = ({ isStale, children }: { isStale: boolean; children: ComponentChildren }) => (
+  <div class={isStale ? 'loaded stale' : 'loaded'}>
+    {isStale && <small>What you see below may be out of date.</small>}
+    {children}
+  </div>
+);
+
+interface LoadedProps<Data> {
+  load: Load<Data>;
+  labels?: Labels;
+  children(data: Data): ComponentChildren;
+}
+
+export function Loaded<Data>({ load: { data, error, reload }, labels, children }: LoadedProps<Data>) {
   return (
     <>
-      {error && <Failure error={error} retry={reload} />}
-      {data === undefined ? !error && <Loading /> : children(data)}
+      {error && <Failure error={error} labels={labels} retry={reload} />}
+      {data === undefined ? !error && <Loading /> : <MaybeStale isStale={Boolean(error)}>{children(data)}</MaybeStale>}
     </>
   );
 }
-
-/** The live region is there before its text, or a screen reader would not say it. */
-export const Outcome = ({ of: { error, result } }: { of: Pick<Action, 'error' | 'result'> }) => (
-  <>
-    {error && <Failure error={error} />}
-    <div class="outcome" role="status">
-      {result && (
-        <div class="notice good">
-          <p>{result}</p>
-        </div>
-      )}
-    </div>
-  </>
-);

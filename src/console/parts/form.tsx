@@ -1,121 +1,111 @@
-import type { ComponentChildren } from 'preact';
-import { useId } from 'preact/hooks';
+import { type ComponentChildren, createContext } from 'preact';
+import { useLayoutEffect, useRef, useState } from 'preact/hooks';
+import { ApiError } from '../client/api.js';
+import { type Labels, REQUIRED, readRefusal } from '../client/refusals.js';
+import { Failure } from './feedback.js';
+import { showFailure, useAction, type Work } from './outcome.js';
 
 export type Values = Record<string, string | undefined>;
 
-interface FormProps {
-  onSubmit(values: Values): void;
+/** An editor's values, which are kept outside its form. */
+export interface Binding {
+  content: object;
+  change(changes: Values): void;
+}
+
+interface FormState {
+  /** A sentence for each field that was refused. */
+  problems: Values;
+  busy?: boolean;
+  binding?: Binding;
+  readOnly?: boolean;
+}
+
+export const FormContext = createContext<FormState>({ problems: {} });
+
+type Control = HTMLInputElement | HTMLSelectElement | HTMLTextAreaElement;
+
+const controlsOf = (form: HTMLFormElement | null): Control[] => [...(form?.querySelectorAll<Control>('[name]') ?? [])];
+
+const labelsOf = (form: HTMLFormElement | null): Labels =>
+  Object.fromEntries(controlsOf(form).map(({ name, labels }) => [name, labels?.[0]?.textContent?.trim() ?? name]));
+
+/** The browser's own check takes a space for a value, and speaks the browser's language. */
+function problemOf({ required, value, validity, type, title }: Control): string | undefined {
+  if (validity.badInput) return type === 'date' ? 'Enter a whole date.' : 'Enter a number.';
+  if (required && !value.trim()) return REQUIRED;
+  return validity.patternMismatch ? title : undefined;
+}
+
+interface Props extends Pick<FormState, 'binding' | 'readOnly'> {
+  /** If it throws, each cause is shown at its field. */
+  onSubmit: ((values: Values) => ReturnType<Work>) | ((values: Values) => void);
+  onEdit?(values: Values): void;
+  /** A refusal of the values that the form was opened with. */
+  refusal?: Error;
   class?: string;
   children: ComponentChildren;
 }
 
-/** The browser keeps and checks what is typed, so a refresh of the page's data never overwrites it. */
-export const Form = ({ onSubmit, ...rest }: FormProps) => (
-  <form
-    {...rest}
-    onSubmit={(event) => {
-      event.preventDefault();
-      onSubmit(Object.fromEntries(new FormData(event.currentTarget)) as Values);
-    }}
-  />
-);
+export function Form({ onSubmit, onEdit, refusal, binding, readOnly, children, ...rest }: Props) {
+  const form = useRef<HTMLFormElement>(null);
+  const [problems, setProblems] = useState<Values>({});
+  const [failure, setFailure] = useState<Error>();
+  const readValues = () => Object.fromEntries(new FormData(form.current ?? undefined)) as Values;
 
-interface Labels {
-  label: string;
-  hint?: string;
-}
+  function showProblems(found: Values): boolean {
+    setProblems(found);
+    const first = controlsOf(form.current).find(({ name }) => found[name]);
+    first?.closest('details')?.setAttribute('open', '');
+    first?.focus();
+    return Boolean(first);
+  }
 
-interface ControlProps extends Labels {
-  name: string;
-  defaultValue?: string;
-  required?: boolean;
-}
+  function showRefusal(error: Error): void {
+    // The operator may have closed the dialog or left the page, and must still hear of it.
+    if (!form.current?.checkVisibility()) return void showFailure(error);
+    const { byField, rest: others } = readRefusal(error.message, labelsOf(form.current));
+    showProblems(byField);
+    if (others.length) setFailure(new ApiError(error instanceof ApiError ? error.status : 0, others.join(' ')));
+  }
 
-type Wiring = { id: string; 'aria-describedby'?: string };
+  const { busy, run } = useAction(showRefusal);
+  useLayoutEffect(() => refusal && showRefusal(refusal), [refusal?.message]);
 
-function Field({ label, hint, children }: Labels & { children: (wiring: Wiring) => ComponentChildren }) {
-  const id = useId();
+  function submit(event: Event): void {
+    event.preventDefault();
+    setFailure(undefined);
+    const found = Object.fromEntries(controlsOf(form.current).map((control) => [control.name, problemOf(control)]));
+    if (!readOnly && !showProblems(found)) run(async () => (await onSubmit(readValues())) ?? undefined);
+  }
+
+  function edited({ target }: Event): void {
+    const { name } = target as Control;
+    if (problems[name]) setProblems({ ...problems, [name]: undefined });
+    onEdit?.(readValues());
+  }
+
   return (
-    <div class="field">
-      <label for={id}>{label}</label>
-      {children({ id, 'aria-describedby': hint && `${id}-hint` })}
-      {hint && <small id={`${id}-hint`}>{hint}</small>}
-    </div>
+    <form {...rest} ref={form} noValidate onSubmit={submit} onInput={edited}>
+      <FormContext.Provider value={{ problems, busy, binding, readOnly }}>{children}</FormContext.Provider>
+      {/* Below the buttons, which so stay where they are. */}
+      {failure && <Failure error={failure} />}
+    </form>
   );
 }
 
-interface InputProps extends ControlProps {
-  type?: 'text' | 'password' | 'date' | 'number';
-  pattern?: string;
-  title?: string;
-  autofocus?: boolean;
-}
-
-export const Input = ({ label, hint, type = 'text', ...rest }: InputProps) => (
-  <Field label={label} hint={hint}>
-    {(wiring) => (
-      // Preact types each kind of input apart, for the sake of roles that are not used here.
-      <input {...wiring} {...rest} type={type as 'text'} step="any" autocomplete="off" spellcheck={false} />
-    )}
-  </Field>
-);
-
-interface CodeProps extends ControlProps {
-  rows: number;
-  value?: string;
-  onEdit?(text: string): void;
-}
-
-export const Code = ({ label, hint, onEdit, ...rest }: CodeProps) => (
-  <Field label={label} hint={hint}>
-    {(wiring) => (
-      <textarea {...wiring} {...rest} spellcheck={false} onInput={(event) => onEdit?.(event.currentTarget.value)} />
-    )}
-  </Field>
-);
-
-interface SelectProps extends ControlProps {
-  options: [value: string, text: string][];
-}
-
-export const Select = ({ label, hint, options, defaultValue, ...rest }: SelectProps) => (
-  <Field label={label} hint={hint}>
-    {(wiring) => (
-      <select {...wiring} {...rest}>
-        {options.map(([value, text]) => (
-          <option key={value} value={value} {...{ defaultSelected: value === defaultValue }}>
-            {text}
-          </option>
-        ))}
-      </select>
-    )}
-  </Field>
-);
-
-export const Check = ({ label, ...rest }: { label: string; name: string; defaultChecked: boolean }) => (
-  <label class="check">
-    <input type="checkbox" {...rest} /> {label}
-  </label>
-);
-
-/** Not `disabled` while busy, which would drop the keyboard's focus. */
-export const Submit = ({ busy, children }: { busy?: boolean; children: ComponentChildren }) => (
-  <button type="submit" class="primary" aria-disabled={busy}>
-    {children}
-  </button>
-);
-
-/** Reads a field that holds a JSON object, and throws what is wrong with it in the field's name. */
-export function readObject(label: string, text: string): Record<string, unknown> {
+/** Reads a field that holds a JSON object, and throws what is wrong with it as the API would. */
+export function readObject(name: string, text: string): Record<string, unknown> {
+  const refuse = (cause: string) => new Error(`${name}: ${cause}`);
   const exact = (_: string, value: unknown): unknown => {
-    if (Number.isInteger(value) && !Number.isSafeInteger(value)) throw new Error('put long numbers in quotes');
+    if (Number.isInteger(value) && !Number.isSafeInteger(value)) throw refuse('put long numbers in quotation marks');
     return value;
   };
   try {
     const value = JSON.parse(text, exact);
-    if (typeof value !== 'object' || !value || Array.isArray(value)) throw new Error('must be an object, in { }');
+    if (typeof value !== 'object' || !value || Array.isArray(value)) throw refuse('must be an object, in { }');
     return value;
   } catch (error) {
-    throw new Error(`${label}: ${(error as Error).message}`);
+    throw error instanceof SyntaxError ? refuse(`is not valid JSON (${error.message})`) : error;
   }
 }

@@ -1,32 +1,29 @@
-import { useState } from 'preact/hooks';
-import { go } from '../route.js';
-import { Dialog } from './dialog.js';
-import { Input } from './form.js';
+import { getIfExists } from '../client/api.js';
+import { go } from '../client/visits.js';
+import { Dialog, DialogButton } from './dialog.js';
+import { Input, type InputProps } from './fields.js';
+import type { Values } from './form.js';
 
 interface Props {
   title: string;
-  label: string;
+  field: InputProps;
+  urlOf(name: string): string;
   linkTo(name: string): string;
 }
 
 /** Asks for the name and opens its editor, so a name in use shows what is there and overwrites nothing. */
-export function NewButton({ title, label, linkTo }: Props) {
-  const [isOpen, setOpen] = useState(false);
+export function NewButton({ title, field, urlOf, linkTo }: Props) {
+  async function open(values: Values): Promise<void> {
+    const name = values[field.name]?.trim() ?? '';
+    // The service refuses a bad name here, while it can still be corrected.
+    await getIfExists(urlOf(name));
+    go(linkTo(name));
+  }
   return (
-    <>
-      <button type="button" class="primary" onClick={() => setOpen(true)}>
-        {title}…
-      </button>
-      {isOpen && (
-        <Dialog
-          title={title}
-          confirm="Continue"
-          onConfirm={async ({ name = '' }) => go(linkTo(name.trim()))}
-          onClose={() => setOpen(false)}
-        >
-          <Input name="name" label={label} pattern=".*\S.*" required />
-        </Dialog>
-      )}
-    </>
+    <DialogButton label={title} primary>
+      <Dialog title={title} confirm="Continue" onConfirm={open}>
+        <Input {...field} required />
+      </Dialog>
+    </DialogButton>
   );
 }

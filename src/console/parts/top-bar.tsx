@@ -1,7 +1,17 @@
 import { useLayoutEffect, useRef } from 'preact/hooks';
+import { drafts } from '../client/drafts.js';
+import { useRights } from '../client/rights.js';
 import { signOut } from '../client/session.js';
-import { go, links } from '../route.js';
+import { useStore } from '../client/store.js';
+import { go } from '../client/visits.js';
+import { count } from '../format.js';
+import { links } from '../route.js';
+import { Dialog, DialogButton } from './dialog.js';
 import { Form, type Values } from './form.js';
+
+/** At most 64 bits, and no zero in front. Other digits can only be part of an address. */
+const isReference = (text: string): boolean =>
+  /^-?[1-9]\d*$/.test(text) && BigInt.asIntN(64, BigInt(text)) === BigInt(text);
 
 /** Answers "the invoice never came" from any page: a number is a REFNO, anything else part of a recipient. */
 function QuickFind() {
@@ -19,7 +29,7 @@ function QuickFind() {
   function find({ text = '' }: Values): void {
     const wanted = text.trim();
     input.current?.form?.reset();
-    go(links.search(/^-?\d+$/.test(wanted) ? { refno: wanted } : { recipient: wanted }));
+    go(links.search(isReference(wanted) ? { refno: wanted } : { recipient: wanted }));
   }
 
   return (
@@ -37,6 +47,25 @@ function QuickFind() {
   );
 }
 
+function SignOut() {
+  const { size } = useStore(drafts);
+  async function discardAndSignOut(): Promise<void> {
+    drafts.set(new Map());
+    signOut();
+  }
+  return size ? (
+    <DialogButton label="Sign out">
+      <Dialog title="Sign out without saving?" confirm="Discard and sign out" onConfirm={discardAndSignOut}>
+        <p>You have unsaved changes on {count(size, 'page')}.</p>
+      </Dialog>
+    </DialogButton>
+  ) : (
+    <button type="button" onClick={signOut}>
+      Sign out
+    </button>
+  );
+}
+
 export const TopBar = ({ sections, current }: { sections: [path: string, label: string][]; current: string }) => (
   <header class="top">
     <span class="brand">ERP Outbox</span>
@@ -47,9 +76,7 @@ export const TopBar = ({ sections, current }: { sections: [path: string, label: 
         </a>
       ))}
     </nav>
-    <QuickFind />
-    <button type="button" onClick={signOut}>
-      Sign out
-    </button>
+    {useRights().seesMail && <QuickFind />}
+    <SignOut />
   </header>
 );

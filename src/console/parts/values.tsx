@@ -21,13 +21,23 @@ export const Badge = ({ tone, children }: { tone: Tone; children: ComponentChild
 export const missedSomeone = ({ diagnosis: { code } }: MessageSummary): boolean =>
   code === 'bounced' || code === 'partly_refused';
 
-/** A message's state, except that Y is called sent only if the mail really went to everyone. */
-export function standingOf(message: MessageSummary): { label: string; tone: Tone } {
+export const isOnItsWay = ({ state }: MessageSummary): boolean => 'NRF'.includes(state);
+
+/** A message's state, except that it is called sent only if it went to everyone, and cancelled only if to nobody. */
+function fateOf(message: MessageSummary): { label: string; tone: Tone } {
   const { code } = message.diagnosis;
+  if (message.state === 'X' && message.partial) return { label: 'Cancelled, partly sent', tone: 'warn' };
   if (missedSomeone(message)) return { label: code === 'bounced' ? 'Bounced' : 'Partly sent', tone: 'warn' };
   if (code === 'captured') return { label: 'Captured', tone: 'info' };
   if (code === 'redirected') return { label: 'Redirected', tone: 'info' };
   return STATES[message.state];
+}
+
+/** A failure that someone has dealt with is no longer an alarm, here as in the monitors. */
+export function standingOf(message: MessageSummary): { label: string; tone: Tone } {
+  const { label, tone } = fateOf(message);
+  if (message.resentAt) return { label: `${label}, sent again`, tone: message.acknowledged ? 'plain' : tone };
+  return message.acknowledged ? { label: `${label}, acknowledged`, tone: 'plain' } : { label, tone };
 }
 
 export function StateBadge({ message }: { message: MessageSummary }) {

@@ -1,0 +1,42 @@
+// What the key may do, so that the console offers nothing else. The service still checks every call.
+import { createContext } from 'preact';
+import { useContext } from 'preact/hooks';
+import type { Me } from './types.js';
+
+export function rightsOf({ scopes, firma }: Me) {
+  const isAdmin = scopes.includes('admin');
+  const readsAll = isAdmin || scopes.includes('read');
+  const seesOwnMailOnly = !readsAll && scopes.includes('send');
+  return {
+    seesOwnMailOnly,
+    seesMail: readsAll || seesOwnMailOnly,
+    /** Accounts, monitors, schedules and the like, which span companies. */
+    seesService: readsAll && !firma,
+    managesService: isAdmin && !firma,
+    operatesMail: isAdmin,
+    // A key with `read` and `send` also sees other keys' mail, and nothing tells that from its own.
+    cancelsAndResends: isAdmin || seesOwnMailOnly,
+    endsRuns: (isAdmin || scopes.includes('runs')) && !firma,
+  };
+}
+
+export type Rights = ReturnType<typeof rightsOf>;
+
+export const SignedIn = createContext<Me | null>(null);
+
+export function useMe(): Me {
+  const me = useContext(SignedIn);
+  if (!me) throw new Error('A page was shown before signing in');
+  return me;
+}
+
+export const useRights = (): Rights => rightsOf(useMe());
+
+/** In words, the mail that the key is limited to, if it is. */
+export function describeReach(me: Me): string | undefined {
+  const limits = [
+    me.firma && `of ${me.firma.length > 1 ? 'the companies' : 'company'} ${me.firma.join(', ')}`,
+    rightsOf(me).seesOwnMailOnly && 'that it sent itself',
+  ].filter(Boolean);
+  return limits.length ? `This key sees only the messages ${limits.join(' ')}.` : undefined;
+}
