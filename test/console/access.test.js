@@ -1,10 +1,23 @@
 import { expect, test } from 'vitest';
 import { latch, setUp } from '../support/harness.js';
 import { KEY } from '../support/process.js';
-import { button, field, inBrowser, link, openTab, region, rows, setUpConsole, shows, signIn } from './browser.js';
+import {
+  button,
+  enqueueDead,
+  field,
+  inBrowser,
+  link,
+  openTab,
+  RARELY,
+  refusing,
+  region,
+  rows,
+  setUpConsole,
+  shows,
+  signIn,
+  withKey,
+} from './browser.js';
 
-const key = 'a-limited-key-0123456789';
-const withKey = (limits) => ({ key, start: false, config: { keys: [{ name: 'limited', key, ...limits }] } });
 const stored = (page) => page.evaluate(() => [Object.values(sessionStorage), localStorage.length, document.cookie]);
 
 test('the console is served without a key, under a policy that allows only its own script', async () => {
@@ -38,6 +51,16 @@ inBrowser('signing in', () => {
     expect(await stored(page)).toEqual([[], 0, '']);
   });
 
+  test('lets no key in while a proxy answers 503', async () => {
+    const { api } = await setUp('sqlite');
+    const page = await openTab();
+    await page.goto(api.url);
+    await page.route('**/v1/**', (route) => route.fulfill({ status: 503, body: 'Service Unavailable' }));
+    await signIn(page, 'any key');
+    await shows(page.getByRole('alert'), 'status 503');
+    expect(await stored(page)).toEqual([[], 0, '']);
+  });
+
   test('is asked for again when the key is no longer accepted', async () => {
     const { page, visit } = await setUpConsole();
     await visit('/runs');
@@ -54,9 +77,24 @@ inBrowser('a limited key', () => {
     const { api, page, main, visit } = await setUpConsole(withKey({ scopes: ['admin'], firma: ['ONE'] }));
     await api.enqueue({ firma: 'ONE', subject: 'Ours' });
     const theirs = await api.enqueue({ firma: 'TWO', subject: 'Theirs' });
-    for (const place of ['/', '/dead-letters', '/monitors', '/schedules', '/runs', '/templates']) {
+    await visit('/');
+    await region(page, 'Health').waitFor();
+    expect(await page.getByRole('navigation', { name: 'Pages' }).getByRole('link').allInnerTexts()).toEqual([
+      'Overview',
+      'Messages',
+    ]);
+    expect(await page.getByRole('alert').count()).toBe(0);
+    for (const place of [
+      '/audit',
+      '/suppressions',
+      '/dead-letters',
+      '/monitors',
+      '/schedules',
+      '/runs',
+      '/templates',
+    ]) {
       await visit(place);
-      await shows(page.getByRole('alert'), 'Your key does not allow this. This call spans companies');
+      await shows(page.getByRole('alert'), 'Your key does not allow this.');
     }
     await visit('/messages');
     await shows(main, '1 message found');
@@ -65,12 +103,61 @@ inBrowser('a limited key', () => {
     await shows(page.getByRole('alert'), `There is no message ${theirs}`);
   });
 
-  test('that only reads is told which scope a change needs', async () => {
-    const { api, page, visit } = await setUpConsole(withKey({ scopes: ['read'] }));
-    await visit('/');
-    await button(page, 'Pause SYS').click();
-    await shows(page.getByRole('alert'), 'needs a key with the scope admin');
-    expect((await api.account()).paused).toBe(false);
+  test('that only reads is offered no change on any page', async () => {
+    const smtp = { script: refusing({ 'a@example.test': '550 5.1.1 No such user' }) };
+    const { api, page, main, visit } = await setUpConsole({ smtp, ...withKey({ scopes: ['read'] }) });
+    const id = await enqueueDead(api);
+    await api.ok(api.put('/v1/schedules/tidy', { cron: RARELY, task: 'archive', params: { olderThanDays: 90 } }));
+    for (const subject of ['First', 'Second']) await api.ok(api.put('/v1/templates/3', { subject, text: 'Body' }));
+    await api.ok(api.post('/v1/runs', { method: 'import' }), 201);
+    const pages = {
+      '/': ['Active'],
+      '/messages?state=D': ['1 message found', 'Search', 'Export…'],
+      [`/messages/${id}`]: ['No such user', 'Download .eml'],
+      '/dead-letters': ['No such user'],
+      '/suppressions': ['a@example.test', 'Search'],
+      '/monitors/MAILQ_STUCK': ['Remind after'],
+      '/schedules': ['tidy'],
+      '/schedules/tidy': ['Report to'],
+      '/runs': ['import', 'Search'],
+      '/templates': ['Second'],
+      '/templates/3?version=1': ['Version 1,'],
+      '/templates/3': ['Version 2,'],
+    };
+    for (const [place, [text, ...buttons]] of Object.entries(pages)) {
+      await visit(place);
+      await shows(main, text);
+      expect(await main.getByRole('button').allInnerTexts(), place).toEqual(buttons);
+      expect(await page.getByRole('alert').count(), place).toBe(0);
+    }
+    expect(await field(page, 'Subject').isEditable()).toBe(false);
+  });
+
+  test('that only sends may cancel its own mail, but not requeue it', async () => {
+    const options = withKey({ scopes: ['send'] });
+    const smtp = { script: refusing({ 'a@example.test': '550 5.1.1 No such user' }) };
+    const { api, page, visit } = await setUpConsole({ smtp, ...options });
+    await visit(`/messages/${await enqueueDead(api.as(options.key))}`);
+    const buttons = () => region(page, 'Diagnosis').getByRole('button').allInnerTexts();
+    await expect.poll(buttons).toEqual(['Send again…', 'Cancel message…', 'Download .eml']);
+  });
+
+  test('that has one account must name it to requeue, and is offered no other', async () => {
+    const smtp = { script: refusing({ 'a@example.test': '550 5.1.1 No such user' }) };
+    const accounts = { NEWS: { from: 'news@example.test', capture: true } };
+    const { api, page, dialog, visit } = await setUpConsole({
+      smtp,
+      ...withKey({ scopes: ['admin'], accounts: ['NEWS'] }, { accounts }),
+    });
+    const id = await enqueueDead(api);
+    await visit('/dead-letters');
+    await button(page, 'Requeue all…').click();
+    await button(dialog, 'Requeue 1 message').click();
+    await shows(dialog.getByRole('alert'), 'Fill in this field');
+    expect(await dialog.getByRole('option').allInnerTexts()).toEqual(['Choose one', 'NEWS']);
+    await field(dialog, 'Send from account').selectOption('NEWS');
+    await button(dialog, 'Requeue 1 message').click();
+    expect((await api.reaches(id, 'Y')).account).toBe('NEWS');
   });
 });
 
@@ -86,6 +173,8 @@ inBrowser('a page without data', () => {
       '/monitors/OTHER': 'There is no rule',
       '/schedules': 'No schedules yet',
       '/runs': 'No runs found',
+      '/suppressions': 'No address is suppressed',
+      '/audit': 'Nothing has been changed yet',
       '/elsewhere': 'No such page',
       '/templates': 'No templates yet',
       '/messages/%E0': 'No such page',

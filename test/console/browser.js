@@ -1,17 +1,21 @@
-import { chromium } from 'playwright-core';
+import { chromium, firefox } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished } from 'vitest';
 import { setUp } from '../support/harness.js';
 import { KEY } from '../support/process.js';
 import { findProgram } from '../support/programs.js';
 
-const executablePath = findProgram('chromium');
+// With FIREFOX set to its program, the tests run in an ordinary Firefox, through WebDriver BiDi.
+const { FIREFOX } = process.env;
+const executablePath = FIREFOX ?? findProgram('chromium');
 let browser;
 
 /** A suite with a browser, skipped where there is none.  */
 export function inBrowser(name, suite) {
   describe.skipIf(!executablePath)(name, () => {
     beforeAll(async () => {
-      browser = await chromium.launch({ executablePath });
+      browser = await (FIREFOX
+        ? firefox.launch({ executablePath, channel: 'moz-firefox' })
+        : chromium.launch({ executablePath }));
     });
     afterAll(() => browser?.close());
     suite();
@@ -42,6 +46,39 @@ export const mailFrame = (page) => page.frameLocator('iframe').locator('body');
 /** Waits for an element to hold a text. */
 export const shows = (locator, text) => expect.poll(() => locator.allInnerTexts().then(String)).toContain(text);
 
+/** Waits for a notice to hold a text in a tone, such as `good` or `bad`. */
+export const says = (within, tone, text) => shows(within.locator(`.notice.${tone}`), text);
+
+/** What a screen reader says of a field after its label: its problem, and its hint. */
+export const notesOf = (within, name) =>
+  field(within, name).evaluate((control) =>
+    (control.getAttribute('aria-describedby') ?? '')
+      .split(' ')
+      .map((id) => document.getElementById(id)?.textContent)
+      .join(' '),
+  );
+
+export async function refuses(within, name, text) {
+  await expect.poll(() => notesOf(within, name)).toContain(text);
+  expect(await field(within, name).getAttribute('aria-invalid')).toBe('true');
+}
+
+export const holds = (within, name, value) => expect.poll(() => field(within, name).inputValue()).toBe(value);
+
+export async function quickFind(page, text) {
+  await field(page, 'Find a message').fill(text);
+  await page.keyboard.press('Enter');
+}
+
+/** Options for `setUpConsole`, to sign in with a key that has these limits. */
+export function withKey(limits, config) {
+  const key = 'a-limited-key-0123456789';
+  return { key, config: { ...config, keys: [{ name: 'limited', key, ...limits }] } };
+}
+
+/** A cron expression that is not due while a test runs. */
+export const RARELY = '0 3 29 2 *';
+
 export async function fill(within, values) {
   for (const [name, value] of Object.entries(values)) await field(within, name).fill(value);
 }
@@ -52,8 +89,8 @@ export async function signIn(page, key) {
 }
 
 /** The service as `setUp` starts it, and a tab that `visit` signs in on its first call. */
-export async function setUpConsole({ key = KEY, ...options } = {}) {
-  const world = await setUp('sqlite', options);
+export async function setUpConsole({ key = KEY, engine = 'sqlite', ...options } = {}) {
+  const world = await setUp(engine, options);
   const page = await openTab();
   async function visit(place) {
     const isFirst = page.url() === 'about:blank';
@@ -61,7 +98,14 @@ export async function setUpConsole({ key = KEY, ...options } = {}) {
     if (isFirst) await signIn(page, key);
     await button(page, 'Sign out').waitFor();
   }
-  return { ...world, page, main: page.getByRole('main'), dialog: page.getByRole('dialog'), visit };
+  return {
+    ...world,
+    page,
+    main: page.getByRole('main'),
+    dialog: page.getByRole('dialog'),
+    outcome: page.getByRole('status', { name: 'Outcome' }),
+    visit,
+  };
 }
 
 /** A mail server's script that refuses some addresses for good. */

@@ -54,5 +54,6 @@ export async function setUpExampleDay() {
     201,
   );
   await api.ok(api.post('/v1/runs', { method: 'stock-count', source: 'warehouse' }), 201);
+  await api.ok(api.put('/v1/suppressions/jan@example.com', { list: 'offers', detail: 'Asked by phone' }));
   return { ...world, dead };
 }

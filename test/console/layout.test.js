@@ -45,12 +45,15 @@ inBrowser('every page', () => {
       search: ['/messages?refnoTemplate=10', '4 messages found'],
       message: [`/messages/${dead}`, 'Remote images'],
       monitors: ['/monitors', 'SKD_MISSED'],
-      monitor: ['/monitors/MAILQ_STUCK', 'A notice was given'],
+      monitor: ['/monitors/MAILQ_STUCK', 'A notice was created'],
       schedules: ['/schedules', 'exchange-rates'],
       schedule: ['/schedules/archive', 'outbox'],
       runs: ['/runs', 'stock-count'],
       templates: ['/templates', 'Invoice'],
       template: ['/templates/10', 'Remote images'],
+      'template-version': ['/templates/10?version=1', 'Remote images'],
+      suppressions: ['/suppressions', 'Asked by phone'],
+      audit: ['/audit', 'it@example.com'],
       'dead-letters': ['/dead-letters', 'The mailbox has moved'],
     };
     for (const [name, [place, text]] of Object.entries(pages)) {

@@ -49,7 +49,7 @@ inBrowser('a message', () => {
     await shows(diagnosis, 'The mail server accepted the message');
     await shows(rows(page, 'History'), 'to ewa@example.test');
     expect(server.recipients().toSorted()).toEqual(['a@example.test', 'ewa@example.test']);
-    expect(await diagnosis.getByRole('button').allInnerTexts()).toEqual(['Download .eml']);
+    expect(await diagnosis.getByRole('button').allInnerTexts()).toEqual(['Send again…', 'Download .eml']);
   });
 
   test('is handled by keyboard alone', async () => {
@@ -105,14 +105,14 @@ inBrowser('a message', () => {
     await visit(`/messages/${id}`);
     await shows(region(page, 'Diagnosis'), 'Partly sent');
     await button(page, 'Acknowledge').click();
-    await shows(region(page, 'Diagnosis'), 'Acknowledged');
+    await shows(region(page, 'Diagnosis'), 'Partly sent, acknowledged');
     expect((await api.message(id)).acknowledged).toBe(true);
   });
 });
 
 inBrowser('dead letters', () => {
   test('are requeued by cause, and counted before anything changes', async () => {
-    const { api, page, main, dialog, visit, smtp: server } = await setUpConsole({ smtp });
+    const { api, page, main, dialog, outcome, visit, smtp: server } = await setUpConsole({ smtp });
     const ids = [];
     for (const name of ['typo', 'typo', 'typo', 'gone'])
       ids.push(await enqueueDead(api, { to: `${name}@example.test` }));
@@ -126,7 +126,7 @@ inBrowser('dead letters', () => {
     await button(dialog, 'Requeue 2 messages').waitFor();
     expect(await states()).toEqual(['D', 'D', 'D', 'D']);
     await button(dialog, 'Requeue 2 messages').click();
-    await shows(main, 'Requeued 2 messages.');
+    await shows(outcome, 'Requeued 2 messages.');
     await expect.poll(states).toEqual(['D', 'Y', 'Y', 'D']);
 
     await link(cause(FULL), '1 message').click();
@@ -147,6 +147,8 @@ inBrowser('dead letters', () => {
     await shows(main, 'No message matches');
     expect([(await api.message(ours)).state, (await api.message(theirs)).state]).toEqual(['X', 'D']);
 
+    await api.ok(api.post(`/v1/messages/${theirs}/acknowledge`));
+    await visit('/messages?state=D');
     await button(page, 'Requeue all…').click();
     await shows(dialog, '0 messages');
     expect(await dialog.getByRole('button').allInnerTexts()).toEqual(['Close']);

@@ -40,6 +40,7 @@ inBrowser('the overview', () => {
     await button(page, 'Resume SYS').click();
     await shows(rows(page, 'Accounts'), 'Active');
     await button(page, 'Pause SYS').click();
+    await button(page.getByRole('dialog'), 'Pause SYS').click();
     await shows(region(page, 'Health'), 'Paused by hand');
   });
 
@@ -53,7 +54,7 @@ inBrowser('the overview', () => {
 
 inBrowser('a monitor', () => {
   test('is edited, tested and run', async () => {
-    const { api, page, main, visit, smtp: server } = await setUpConsole({ smtp });
+    const { api, page, outcome, visit, smtp: server } = await setUpConsole({ smtp });
     await enqueueDead(api, { to: 'typo@example.test' });
     await visit('/monitors');
     await shows(rows(page, 'Rules'), '1 hit');
@@ -65,7 +66,7 @@ inBrowser('a monitor', () => {
     await fill(page, { Recipients: 'it@example.test', 'Stale after (hours)': '0.5', Cron: '0 3 29 2 *' });
     await field(page, 'Language').selectOption('Polski');
     await button(page, 'Save').click();
-    await shows(main, 'Saved.');
+    await shows(outcome, 'Saved.');
     expect(await api.read('/v1/monitors/MAILQ_STUCK')).toMatchObject({
       enabled: true,
       recipients: 'it@example.test',
@@ -74,12 +75,12 @@ inBrowser('a monitor', () => {
     });
 
     await button(page, 'Send a test notice').click();
-    await shows(main, 'A sample notice is queued');
+    await shows(outcome, 'The mail server accepted the message');
     await button(page, 'Run now').click();
-    await shows(rows(page, 'Past checks'), 'A notice was given');
+    await shows(rows(page, 'Past checks'), 'A notice was created');
     await expect.poll(server.recipients).toEqual(['it@example.test', 'it@example.test']);
     await button(page, 'Run now').click();
-    await shows(main, '1 hit. No notice: the same hits were reported lately.');
+    await shows(outcome, '1 hit. No notice: the same hits were reported recently.');
   });
 });
 
@@ -93,18 +94,18 @@ inBrowser('a schedule', () => {
     await button(dialog, 'Continue').click();
     await fill(main, {
       Cron: '0 3 29 2 *',
-      Task: 'overdue',
       'Report to': 'cfo@example.test',
       'Report subject': 'Debts',
     });
+    await field(page, 'Task').selectOption('overdue');
     for (const [text, problem] of [
-      ['[30]', 'Parameters: must be an object'],
-      ['{"days": 9007199254740993}', 'Parameters: put long numbers in quotes'],
+      ['[30]', 'This must be an object'],
+      ['{"days": 9007199254740993}', 'Put long numbers in quotation marks'],
       ['{"days": 30}', 'Saved.'],
     ]) {
       await fill(main, { Parameters: text });
       await button(page, 'Save').click();
-      await shows(main, problem);
+      await shows(page.locator('body'), problem);
     }
 
     await button(page, 'Run now').click();
@@ -116,7 +117,12 @@ inBrowser('a schedule', () => {
     await field(page, 'Enabled').uncheck();
     await button(page, 'Save').click();
     await shows(main, 'Disabled.');
-    expect(await api.read('/v1/schedules/debts%2Fweekly')).toEqual({ ...before, enabled: false, nextRunAt: null });
+    expect(await api.read('/v1/schedules/debts%2Fweekly')).toEqual({
+      ...before,
+      enabled: false,
+      nextRunAt: null,
+      etag: expect.any(String),
+    });
 
     await button(page, 'Delete…').click();
     await button(dialog, 'Delete').click();
@@ -129,7 +135,7 @@ inBrowser('a schedule', () => {
     await api.ok(api.post('/v1/runs', { method: 'import' }), 201);
     await visit('/runs');
     await button(page, 'End run…').click();
-    await button(dialog, 'WriteBack as failed').click();
+    await button(dialog, 'Mark as failed').click();
     await shows(rows(page, 'Runs'), 'Ended by hand');
     await field(page, 'Result').selectOption('Failed');
     await button(page, 'Search').click();
@@ -139,7 +145,7 @@ inBrowser('a schedule', () => {
 
 inBrowser('a template', () => {
   test('is previewed as it is typed, and stored only when saved', async () => {
-    const { api, page, main, dialog, visit } = await setUpConsole();
+    const { api, page, main, dialog, outcome, visit } = await setUpConsole();
     await visit('/templates');
     await button(page, 'New template…').click();
     await fill(dialog, { REFNO_TEMPLATE: '12' });
@@ -153,14 +159,14 @@ inBrowser('a template', () => {
     await shows(mailFrame(page), 'Dear <b>Ewa</b>:');
     await shows(region(page, 'Preview'), 'Invoice 7');
     await fill(main, { 'Plain body': '{% if %}' });
-    await shows(page.getByRole('alert'), 'template text:');
+    await shows(page.getByRole('alert'), 'Plain body:');
     await fill(main, { 'Plain body': 'Number {{ number }}' });
     await button(page, 'Plain text').click();
     await shows(region(page, 'Preview'), 'Number 7');
     expect((await api.get('/v1/templates/12')).status).toBe(404);
 
     await button(page, 'Save').click();
-    await shows(main, 'Saved as version 1');
+    await shows(outcome, 'Saved as version 1');
     expect(await api.read('/v1/templates/12')).toMatchObject({ subject: 'Invoice {{ number }}', html });
   });
 
@@ -177,7 +183,8 @@ inBrowser('a template', () => {
 
     await link(page, 'Previous version').click();
     await shows(main, 'Version 1,');
-    await button(page, 'Save').click();
+    await button(page, 'Restore this version…').click();
+    await button(page.getByRole('dialog'), 'Restore').click();
     await shows(main, 'Version 3,');
     expect((await api.read('/v1/templates/3')).subject).toBe('First');
   });

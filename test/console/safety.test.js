@@ -55,12 +55,13 @@ inBrowser('what other people wrote', () => {
     await other.ok(other.put('/v1/templates/5', { subject: MARKUP, text: MARKUP }));
     await other.ok(other.put('/v1/monitors/SKD_HEALTH', { recipients: to }));
     await other.ok(other.post('/v1/accounts/SYS/pause'));
+    await other.ok(other.put('/v1/suppressions/jan@example.test', { detail: MARKUP }));
 
     const pages = {
       '/': ['Paused by <u>key</u>'],
       '/messages': [MARKUP, reply, to, '<u>firma'],
       [`/messages/${id}`]: [MARKUP, reply, to, cc, bcc, replyTo, 'file.txt', ...Object.values(short)],
-      [`/messages?refno=${schedule}`]: ['refno:'],
+      [`/messages?refno=${schedule}`]: ['Nothing was searched'],
       '/monitors': [to],
       '/monitors/MAILQ_STUCK': [MARKUP, reply],
       '/monitors/SKD_HEALTH': [MARKUP, '<u>error'],
@@ -69,7 +70,9 @@ inBrowser('what other people wrote', () => {
       '/runs': [MARKUP, '<u>source', '<u>param', '<u>error'],
       '/templates': [MARKUP, '<u>key</u>'],
       '/templates/5': [MARKUP, '<u>key</u>'],
-      '/dead-letters': [reply],
+      '/suppressions': [MARKUP],
+      '/audit': [MARKUP, '<u>key</u>'],
+      '/dead-letters': ['<u>x</u>'],
     };
     for (const [place, texts] of Object.entries(pages)) {
       await visit(place);
@@ -77,7 +80,7 @@ inBrowser('what other people wrote', () => {
       expect(await page.locator('u, img').count(), place).toBe(0);
     }
     await button(page, 'Requeue…').click();
-    await shows(dialog, reply);
+    await shows(dialog, '<u>x</u>');
     expect(await page.locator('u, img').count()).toBe(0);
   });
 

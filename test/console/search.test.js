@@ -68,10 +68,4 @@ inBrowser('the search', () => {
     const recipients = await rows(page, 'Messages').locator('[data-label=To]').allInnerTexts();
     expect(recipients).toEqual(Array.from({ length: 60 }, (_, index) => `n${59 - index}@example.test`));
   });
-
-  test('names the field that it cannot read', async () => {
-    const { page, visit } = await setUpConsole({ start: false });
-    await visit('/messages?refno=FV-12');
-    await shows(page.getByRole('alert'), 'refno:');
-  });
 });
