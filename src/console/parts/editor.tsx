@@ -34,16 +34,12 @@ export function Editor<Content extends object>({ title, draft, onSave, children 
   );
   return (
     <Card title={title} actions={draft.isEdited && <Badge tone="warn">Unsaved changes</Badge>}>
-      <Form class="stack" binding={{ content: draft.content, change }} readOnly={!canSave} onSubmit={() => onSave?.()}>
+      <Form class="stack" binding={{ ...draft, change }} readOnly={!canSave} onSubmit={() => onSave?.()}>
         {children}
         {canSave && (
           <div class="buttons">
             <Submit>Save</Submit>
-            {draft.isEdited && (
-              <button type="button" onClick={draft.discard}>
-                Discard changes
-              </button>
-            )}
+            {draft.isEdited && <button type="reset">Discard changes</button>}
           </div>
         )}
         {draft.isOutdated && (

@@ -11,6 +11,7 @@ export type Values = Record<string, string | undefined>;
 export interface Binding {
   content: object;
   change(changes: Values): void;
+  discard(): void;
 }
 
 interface FormState {
@@ -85,8 +86,15 @@ export function Form({ onSubmit, onEdit, refusal, binding, readOnly, children, .
     onEdit?.(readValues());
   }
 
+  function reset(event: Event): void {
+    event.preventDefault();
+    binding?.discard();
+    setProblems({});
+    setFailure(undefined);
+  }
+
   return (
-    <form {...rest} ref={form} noValidate onSubmit={submit} onInput={edited}>
+    <form {...rest} ref={form} noValidate onSubmit={submit} onInput={edited} onReset={reset}>
       <FormContext.Provider value={{ problems, busy, binding, readOnly }}>{children}</FormContext.Provider>
       {/* Below the buttons, which so stay where they are. */}
       {failure && <Failure error={failure} />}

@@ -28,7 +28,7 @@ function QuickFind() {
 
   function find({ text = '' }: Values): void {
     const wanted = text.trim();
-    input.current?.form?.reset();
+    if (input.current) input.current.value = '';
     go(links.search(isReference(wanted) ? { refno: wanted } : { recipient: wanted }));
   }
 
