@@ -58,7 +58,7 @@ inBrowser('sending again', () => {
     await shows(dialog.getByRole('alert'), 'It may still do what you asked');
     await button(dialog, 'Send again').click();
     await says(outcome, 'good', 'The mail server accepted the message');
-    await shows(region(page, 'Diagnosis'), 'Dead, sent again');
+    await shows(region(page, 'Diagnosis'), 'Sent again as Message 2 Sent');
     expect(server.recipients()).toEqual(['ewa@example.test']);
     await outcome.getByRole('link').click();
     await link(region(main, 'Details'), `Message ${id}`).waitFor();

@@ -19,7 +19,7 @@ const scrolled = (page) => page.evaluate(() => Math.round(scrollY));
 inBrowser('Back', () => {
   test('returns to the same results, scroll position and link, with the new state of the message', async () => {
     const { api, page, main, dialog, visit } = await setUpConsole({ start: false });
-    const ids = await api.enqueueMany(120);
+    const ids = await api.enqueueMany(120, { sendAt: new Date(Date.now() + 3_600_000).toISOString() });
     await visit('/messages?state=N');
     await shows(main, '50 messages found');
     await button(page, 'Search further back').click();
@@ -100,13 +100,13 @@ inBrowser('an open page', () => {
     await shows(rows(page, 'Runs'), 'OK');
   });
 
-  test('of the overview reads all its parts equally often', async () => {
+  test('of the overview keeps its chart as fresh as its accounts', async () => {
     const { page, visit } = await setUpConsole();
-    const calls = { '/health': 0, '/v1/activity': 0, '/v1/accounts': 0 };
+    const calls = { '/v1/activity': 0, '/v1/accounts': 0 };
     page.on('request', (request) => calls[new URL(request.url()).pathname]++);
     await visit('/');
-    await expect.poll(() => calls['/health']).toBeGreaterThanOrEqual(3);
-    expect(Math.min(calls['/v1/activity'], calls['/v1/accounts'])).toBeGreaterThanOrEqual(2);
+    await expect.poll(() => calls['/v1/accounts']).toBeGreaterThanOrEqual(3);
+    expect(calls['/v1/activity']).toBeGreaterThanOrEqual(2);
   });
 });
 

@@ -1,7 +1,7 @@
 // What the key may do, so that the console offers nothing else. The service still checks every call.
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
-import type { Me } from './types.js';
+import type { Me, Message } from './types.js';
 
 export function rightsOf({ scopes, firma }: Me) {
   const isAdmin = scopes.includes('admin');
@@ -21,6 +21,10 @@ export function rightsOf({ scopes, firma }: Me) {
 }
 
 export type Rights = ReturnType<typeof rightsOf>;
+
+/** A copy of a message goes from the same account, and in the same person's name. */
+export const maySendAs = ({ scopes, accounts }: Me, { account, sendAsUser }: Message): boolean =>
+  (accounts?.includes(account) ?? true) && (!sendAsUser || scopes.includes('admin') || scopes.includes('send-as'));
 
 export const SignedIn = createContext<Me | null>(null);
 

@@ -3,6 +3,7 @@ import type { Static } from 'typebox';
 import type * as runs from '../../routes/runs.js';
 import type * as messages from '../../routes/schemas/messages.js';
 import type * as monitors from '../../routes/schemas/monitors.js';
+import type * as suppressions from '../../routes/suppressions.js';
 import type * as samples from '../../routes/template-sample.js';
 import type * as templates from '../../routes/templates.js';
 import type { ScheduleView } from '../../services/schedules/schedules.js';
@@ -15,22 +16,17 @@ export type { RuleCode } from '../../services/monitors/rules.js';
 export type { Hour } from '../../services/queries/overview.js';
 export type { ScheduleInput } from '../../services/schedules/schedules.js';
 
-interface Later {
-  resendOf: number | null;
-  resentAt: string | null;
-  list: string | null;
-  erased: boolean;
-}
 type Tagged = { etag: string };
 
-export type Message = Static<typeof messages.Message> & Later;
-export type MessageSummary = Static<typeof messages.MessageSummary> & Later;
-export type FilterName = keyof typeof messages.filters | 'undelivered';
+export type Message = Static<typeof messages.Message>;
+export type MessageSummary = Static<typeof messages.MessageSummary>;
+export type FilterName = keyof typeof messages.filters;
 export type Rule = Static<typeof monitors.CountedRule>;
 export type Evaluation = Static<typeof monitors.Evaluation> & Tagged;
 export type Verdict = Static<typeof monitors.Verdict>;
 export type PastResult = Static<typeof monitors.PastResult>;
 export type TestNotice = Static<typeof monitors.TestNotice>;
+export type Suppression = Static<typeof suppressions.Suppression>;
 export type Run = Static<typeof runs.Run>;
 export type Schedule = Omit<ScheduleView, 'lastRun'> & { lastRun?: Run } & Tagged;
 
@@ -63,14 +59,6 @@ export interface Me {
   timezone: string;
   locale: string;
   tasks: string[];
-}
-
-export interface Suppression {
-  address: string | null;
-  list: string | null;
-  cause: 'manual' | 'unsubscribed' | 'unknown_address';
-  detail: string | null;
-  createdAt: string;
 }
 
 export interface AuditEntry {

@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
 import { post } from '../client/api.js';
 import { download } from '../client/files.js';
-import { useMe, useRights } from '../client/rights.js';
+import { maySendAs, useMe, useRights } from '../client/rights.js';
 import type { Message } from '../client/types.js';
 import { addressLine } from '../format.js';
 import { AccountField } from '../parts/account-field.js';
@@ -11,7 +11,7 @@ import { Input } from '../parts/fields.js';
 import { MailOutcome } from '../parts/followers.js';
 import type { Values } from '../parts/form.js';
 import { ActionButton } from '../parts/outcome.js';
-import { isOnItsWay, missedSomeone, time } from '../parts/values.js';
+import { isOnItsWay, missedSomeone } from '../parts/values.js';
 
 const ADDRESS_FIELDS = { to: 'To', cc: 'Cc', bcc: 'Bcc' } as const;
 const ADDRESS_NAMES = Object.keys(ADDRESS_FIELDS) as (keyof typeof ADDRESS_FIELDS)[];
@@ -23,6 +23,11 @@ interface Props {
 
 export const whoHasIt = ({ recipients }: Message): string =>
   recipients.flatMap(({ address, status }) => (status === 'sent' || status === 'delivered' ? address : [])).join(', ');
+
+const CopiesWarning = ({ message: { resentAs } }: { message: Message }) =>
+  resentAs.length ? (
+    <Notice tone="warn">It has already been sent again, as message {resentAs.join(', ')}.</Notice>
+  ) : null;
 
 const AddressFields = ({ message }: { message: Message }) => (
   <>
@@ -57,9 +62,7 @@ function RequeueDialog({ message, onChanged }: Props) {
   return (
     <Dialog title="Correct and requeue" confirm="Requeue" onConfirm={requeue}>
       <p>Whoever has the message already gets no second copy.</p>
-      {message.resentAt && (
-        <Notice tone="warn">It was also sent again as a new message, at {time(message.resentAt)}.</Notice>
-      )}
+      <CopiesWarning message={message} />
       <AddressFields message={message} />
       <AccountField required={Boolean(accounts && !accounts.includes(message.account))} />
     </Dialog>
@@ -77,7 +80,7 @@ function ResendDialog({ message, onChanged }: Props) {
   return (
     <Dialog title="Send this message again?" confirm="Send again" onConfirm={resend}>
       <p>This makes a new message with the same content. Everyone below gets it, even those who have the first one.</p>
-      {message.resentAt && <Notice tone="warn">It was already sent again at {time(message.resentAt)}.</Notice>}
+      <CopiesWarning message={message} />
       <AddressFields message={message} />
     </Dialog>
   );
@@ -88,15 +91,14 @@ export function MessageActions(props: Props) {
   const { message, onChanged } = props;
   const { id, state, archived, acknowledged, erased } = message;
   const { operatesMail, cancelsAndResends } = useRights();
-  const { accounts } = useMe();
+  const me = useMe();
   const operate = (verb: string) => async (): Promise<void> => {
     await post(`v1/messages/${id}/${verb}`, { body: {} }).finally(onChanged);
   };
 
   const needsOperator = operatesMail && !archived && (state === 'D' || state === 'H' || missedSomeone(message));
   const canRequeue = !erased && (needsOperator || (operatesMail && state === 'F'));
-  const canResend =
-    cancelsAndResends && !erased && !isOnItsWay(message) && (accounts?.includes(message.account) ?? true);
+  const canResend = cancelsAndResends && !erased && !isOnItsWay(message) && maySendAs(me, message);
   const canCancel = cancelsAndResends && !archived && 'NFDH'.includes(state);
   const served = whoHasIt(message);
 

@@ -1,3 +1,4 @@
+import { SUPPRESSED } from '../../domain/recipients.js';
 import { get, path } from '../client/api.js';
 import { useRights } from '../client/rights.js';
 import { noteSeen } from '../client/seen-messages.js';
@@ -5,6 +6,7 @@ import type { Message } from '../client/types.js';
 import { useAnswer } from '../client/use-load.js';
 import { words } from '../format.js';
 import { Empty, Loaded } from '../parts/feedback.js';
+import { MailState } from '../parts/followers.js';
 import { Card, Page } from '../parts/page.js';
 import { Table } from '../parts/table.js';
 import { Badge, Facts, isOnItsWay, reply, StateBadge, standingOf, type Tone, time } from '../parts/values.js';
@@ -28,12 +30,15 @@ const TONES: Record<Happening, Tone> = {
   requeued: 'info',
   cancelled: 'plain',
   acknowledged: 'plain',
+  resent: 'info',
+  unsubscribed: 'plain',
+  erased: 'plain',
 };
 
 const badge = (happening: Happening) => <Badge tone={TONES[happening]}>{words(happening)}</Badge>;
 
 function Diagnosis({ message, onChanged }: { message: Message; onChanged(): void }) {
-  const { diagnosis, lastError, state, partial, possibleDuplicate, archived, erased } = message;
+  const { diagnosis, lastError, state, partial, possibleDuplicate, archived, erased, acknowledged, resentAs } = message;
   const served =
     standingOf(message).tone !== 'good' && !['captured', 'redirected'].includes(diagnosis.code) && whoHasIt(message);
   return (
@@ -47,7 +52,12 @@ function Diagnosis({ message, onChanged }: { message: Message; onChanged(): void
         <h2>{diagnosis.summary}</h2>
         {(state !== 'Y' || partial) && reply(lastError)}
         {served && <p>It has gone to {served}.</p>}
-        <p>{diagnosis.nextStep}</p>
+        {resentAs.map((id) => (
+          <p key={id}>
+            Sent again as <MailState id={id} />
+          </p>
+        ))}
+        {!(acknowledged && resentAs.length) && <p>{diagnosis.nextStep}</p>}
         {possibleDuplicate && <p>An attempt ended without an answer, so a copy may have gone twice.</p>}
       </div>
       <MessageActions message={message} onChanged={onChanged} />
@@ -83,7 +93,6 @@ function Details({ message }: { message: Message }) {
         'Next attempt': time(message.nextAttemptAt),
         Expires: time(message.expiresAt),
         Sent: time(message.sentAt),
-        'Sent again': time(message.resentAt),
         'Message-ID': message.messageId,
       }}
     />
@@ -122,7 +131,7 @@ export function MessagePage({ id }: { id: string }) {
                       Reply: ({ address, reply: text }) => (
                         <>
                           {reply(text)}
-                          {seesService && /suppress|unsubscribed/i.test(text ?? '') && (
+                          {seesService && text?.startsWith(SUPPRESSED) && (
                             <small>
                               <a href={links.suppressions({ address })}>See the suppression</a>
                             </small>

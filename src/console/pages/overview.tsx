@@ -89,7 +89,8 @@ const Activity = () => (
 );
 
 export function Overview() {
-  const { data: health, error, reload } = useLoad<Health>('health', LIVE);
+  // The service keeps its report for a while, so it is asked for more often than the parts that it must agree with.
+  const { data: health, error, reload } = useLoad<Health>('health', { refreshMs: () => 1000 });
   const { seesService } = useRights();
   return (
     <Page title="Overview">

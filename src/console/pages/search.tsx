@@ -67,7 +67,7 @@ export function Search({ query }: { query: Query }) {
   const [isRetyped, setRetyped] = useState(false);
 
   const isOnly = (allowed: string): boolean =>
-    filter.state?.split(',').every((state) => allowed.includes(state)) ?? false;
+    filter.state?.split(',').every((state) => allowed.includes(state.trim().toUpperCase())) ?? false;
   const order = { filter, isRetyped, onDone: search.reload };
   const actions = search.items.length > 0 && (
     <div class="buttons">

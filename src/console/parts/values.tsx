@@ -36,8 +36,7 @@ function fateOf(message: MessageSummary): { label: string; tone: Tone } {
 /** A failure that someone has dealt with is no longer an alarm, here as in the monitors. */
 export function standingOf(message: MessageSummary): { label: string; tone: Tone } {
   const { label, tone } = fateOf(message);
-  if (message.resentAt) return { label: `${label}, sent again`, tone: message.acknowledged ? 'plain' : tone };
-  return message.acknowledged ? { label: `${label}, acknowledged`, tone: 'plain' } : { label, tone };
+  return message.acknowledged && tone !== 'good' ? { label: `${label}, acknowledged`, tone: 'plain' } : { label, tone };
 }
 
 export function StateBadge({ message }: { message: MessageSummary }) {
