@@ -28,7 +28,11 @@ export async function openTab() {
   context.setDefaultTimeout(20_000);
   const page = await context.newPage();
   const crashes = [];
-  page.on('pageerror', (error) => crashes.push(error.message));
+  // Firefox also reports here each load that the content security policy has blocked.
+  page.on(
+    'pageerror',
+    ({ message }) => /settings blocked|Content-Security-Policy/.test(message) || crashes.push(message),
+  );
   onTestFinished(async () => {
     await context.close();
     expect(crashes).toEqual([]);

@@ -15,7 +15,8 @@ const DEFAULT_STYLE = `
   body { font: 15px/1.5 system-ui, sans-serif; margin: 16px }
   a[title] { color: #1a4fbf; text-decoration: underline }
   a[title]:focus-visible::after { content: " (" attr(title) ")" }
-  html:focus-visible::after { content: ""; position: fixed; inset: 0; border: 2px solid #2457c5; pointer-events: none }`;
+  body:focus-visible { outline: none }
+  body:focus-visible::after { content: ""; position: fixed; inset: 0; border: 2px solid #2457c5; pointer-events: none }`;
 
 /** Browsers recognise an image by its content, except an SVG, which as an image runs and loads nothing. */
 export function imageUrl(file: { filename: string; contentType?: string | null }, base64: string): string {
@@ -51,6 +52,6 @@ export function disarm(html: string, images: Images): string {
   }
   embedImages(mail, images);
   // Tab passes over a frame that has nothing to focus, and then no key can scroll it.
-  mail.tabIndex = 0;
+  mail.querySelector('body')?.setAttribute('tabindex', '0');
   return `<!doctype html><style>${DEFAULT_STYLE}</style>${mail.outerHTML}`;
 }

@@ -24,9 +24,9 @@ export const USUAL_FILTERS = {
       ['D,F', 'Dead or retrying'],
     ],
   },
-  undelivered: { label: 'Delivery', options: [['true', 'Someone did not get it']] },
   since: { label: 'From', type: 'date' },
   until: { label: 'Until', type: 'date' },
+  undelivered: { label: 'Delivery', options: [['true', 'Someone did not get it']] },
 } satisfies Partial<Record<FilterName, FilterField>>;
 
 export const RARE_FILTERS: Record<Exclude<FilterName, keyof typeof USUAL_FILTERS>, FilterField> = {
