@@ -1,3 +1,6 @@
+import { mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
 import { chromium, firefox } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished } from 'vitest';
 import { setUp } from '../support/harness.js';
@@ -8,16 +11,21 @@ import { findProgram } from '../support/programs.js';
 const { FIREFOX } = process.env;
 const executablePath = FIREFOX ?? findProgram('chromium');
 let browser;
+let downloadsPath;
 
 /** A suite with a browser, skipped where there is none.  */
 export function inBrowser(name, suite) {
   describe.skipIf(!executablePath)(name, () => {
     beforeAll(async () => {
+      downloadsPath = mkdtempSync(join(tmpdir(), 'outbox-downloads-'));
       browser = await (FIREFOX
-        ? firefox.launch({ executablePath, channel: 'moz-firefox' })
-        : chromium.launch({ executablePath }));
+        ? firefox.launch({ executablePath, downloadsPath, channel: 'moz-firefox' })
+        : chromium.launch({ executablePath, downloadsPath }));
     });
-    afterAll(() => browser?.close());
+    afterAll(async () => {
+      await browser?.close();
+      rmSync(downloadsPath, { recursive: true, force: true });
+    });
     suite();
   });
 }
@@ -68,6 +76,20 @@ export async function refuses(within, name, text) {
 }
 
 export const holds = (within, name, value) => expect.poll(() => field(within, name).inputValue()).toBe(value);
+
+/** Presses a button, and returns the text of the file that it saves under this name. */
+export async function downloadedBy(control, filename) {
+  if (FIREFOX) {
+    // Over BiDi, Playwright does not report the download of a blob.
+    const path = join(downloadsPath, filename);
+    await control.click();
+    await expect.poll(() => statSync(path).size).toBeGreaterThan(0);
+    return readFileSync(path, 'utf8');
+  }
+  const [download] = await Promise.all([control.page().waitForEvent('download'), control.click()]);
+  expect(download.suggestedFilename()).toBe(filename);
+  return readFileSync(await download.path(), 'utf8');
+}
 
 export async function quickFind(page, text) {
   await field(page, 'Find a message').fill(text);

@@ -1,8 +1,8 @@
 // Who did not get a message, sending it again, suppressions, and the record of changes.
-import { readFile } from 'node:fs/promises';
 import { expect, test } from 'vitest';
 import {
   button,
+  downloadedBy,
   enqueueDead,
   field,
   fill,
@@ -30,9 +30,7 @@ inBrowser('those who did not get their mail', () => {
     await shows(main, '2 messages found');
     await button(page, 'Export…').click();
     await field(dialog, 'Format').selectOption('CSV');
-    const [download] = await Promise.all([page.waitForEvent('download'), button(dialog, 'Download').click()]);
-    const csv = await readFile(await download.path(), 'utf8');
-    expect(download.suggestedFilename()).toBe('messages.csv');
+    const csv = await downloadedBy(button(dialog, 'Download'), 'messages.csv');
     expect(csv).toMatch(/typo@example\.test.*No such user/);
     expect(csv).not.toContain('fine@example.test');
   });

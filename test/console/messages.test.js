@@ -1,7 +1,7 @@
-import { readFile } from 'node:fs/promises';
 import { expect, test } from 'vitest';
 import {
   button,
+  downloadedBy,
   enqueueDead,
   field,
   fill,
@@ -87,9 +87,7 @@ inBrowser('a message', () => {
     const id = await api.enqueue({ subject: 'Later', sendAt: new Date(Date.now() + 3_600_000).toISOString() });
     await visit(`/messages/${id}`);
 
-    const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'Download .eml').click()]);
-    expect(download.suggestedFilename()).toBe(`${id}.eml`);
-    expect(await readFile(await download.path(), 'utf8')).toContain('Subject: Later');
+    expect(await downloadedBy(button(page, 'Download .eml'), `${id}.eml`)).toContain('Subject: Later');
 
     await button(page, 'Cancel message…').click();
     await button(dialog, 'Close').click();

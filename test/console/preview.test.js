@@ -1,6 +1,5 @@
-import { readFile } from 'node:fs/promises';
 import { expect, test } from 'vitest';
-import { button, inBrowser, mailFrame, setUpConsole, shows } from './browser.js';
+import { button, downloadedBy, inBrowser, mailFrame, setUpConsole, shows } from './browser.js';
 
 const PIXEL = 'iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg==';
 const SVG = btoa('<svg xmlns="http://www.w3.org/2000/svg" width="7" height="7"/>');
@@ -51,7 +50,6 @@ inBrowser('the HTML of', () => {
 inBrowser('an attachment', () => {
   test('is downloaded', async () => {
     const { page } = await open('message', { text: 'Body', attachments: [{ filename: 'terms.txt', content: 'eA==' }] });
-    const [download] = await Promise.all([page.waitForEvent('download'), button(page, 'terms.txt (1 byte)').click()]);
-    expect([download.suggestedFilename(), await readFile(await download.path(), 'utf8')]).toEqual(['terms.txt', 'x']);
+    expect(await downloadedBy(button(page, 'terms.txt (1 byte)'), 'terms.txt')).toBe('x');
   });
 });

@@ -36,6 +36,12 @@ export function go(link: string): void {
   leaveFor();
 }
 
+/** What one key has found must not be shown to the next. */
+export function forgetVisits(): void {
+  kept.clear();
+  visit.set(arrive());
+}
+
 export function followHistory(): void {
   history.scrollRestoration = 'manual';
   addEventListener('hashchange', () => history.state !== visit.get().id && leaveFor(history.state ?? undefined));

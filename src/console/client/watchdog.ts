@@ -5,7 +5,8 @@ const PATIENCE_MS = 4000;
 
 const isAlive = (): Promise<boolean> =>
   fetch('health/live', { cache: 'no-store', signal: AbortSignal.timeout(PATIENCE_MS) }).then(
-    (response) => response.ok,
+    // A proxy may keep this address to itself, which says nothing against the service.
+    (response) => response.status < 500,
     () => false,
   );
 

@@ -1,6 +1,6 @@
 import { SUPPRESSED } from '../../domain/recipients.js';
 import { get, path } from '../client/api.js';
-import { useRights } from '../client/rights.js';
+import { describeReach, useMe, useRights } from '../client/rights.js';
 import { noteSeen } from '../client/seen-messages.js';
 import type { Message } from '../client/types.js';
 import { useAnswer } from '../client/use-load.js';
@@ -106,9 +106,10 @@ export function MessagePage({ id }: { id: string }) {
   const read = async (signal: AbortSignal) => noteSeen(await get<Message>(path`v1/messages/${id}`, { signal }));
   const load = useAnswer(id, read, { refreshMs });
   const { seesService } = useRights();
+  const reach = describeReach(useMe());
   const subject = load.data?.subject;
   return (
-    <Page title={subject || `Message ${id}`} lead={subject && `Message ${id}`}>
+    <Page title={subject || `Message ${id}`} lead={load.data ? subject && `Message ${id}` : load.error && reach}>
       <Loaded load={load}>
         {(message) => (
           <>

@@ -1,5 +1,6 @@
 import { get } from '../client/api.js';
 import { setSession } from '../client/session.js';
+import { forgetVisits } from '../client/visits.js';
 import { Input, Submit } from '../parts/fields.js';
 import { Form, type Values } from '../parts/form.js';
 
@@ -9,6 +10,7 @@ const REVOKED = new Error('The service no longer accepts your key. Sign in again
 async function signIn(values: Values): Promise<void> {
   const key = values.key?.trim() ?? '';
   await get('v1/me', { key });
+  forgetVisits();
   setSession({ key });
 }
 
