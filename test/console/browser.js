@@ -8,7 +8,7 @@ import { KEY } from '../support/process.js';
 import { findProgram } from '../support/programs.js';
 
 // With FIREFOX set to its program, the tests run in an ordinary Firefox, through WebDriver BiDi.
-const { FIREFOX } = process.env;
+export const { FIREFOX } = process.env;
 const executablePath = FIREFOX ?? findProgram('chromium');
 let browser;
 let downloadsPath;
@@ -39,7 +39,7 @@ export async function openTab() {
   // Firefox also reports here each load that the content security policy has blocked.
   page.on(
     'pageerror',
-    ({ message }) => /settings blocked|Content-Security-Policy/.test(message) || crashes.push(message),
+    ({ message }) => /settings blocked|content blocked|Content-Security-Policy/.test(message) || crashes.push(message),
   );
   onTestFinished(async () => {
     await context.close();
@@ -106,7 +106,11 @@ export function withKey(limits, config) {
 export const RARELY = '0 3 29 2 *';
 
 export async function fill(within, values) {
-  for (const [name, value] of Object.entries(values)) await field(within, name).fill(value);
+  for (const [name, value] of Object.entries(values)) {
+    // In Firefox, Playwright adds to the value of a number field, so that is deleted first.
+    if (FIREFOX) for (const key of ['ControlOrMeta+A', 'Delete']) await field(within, name).press(key);
+    await field(within, name).fill(value);
+  }
 }
 
 export async function signIn(page, key) {

@@ -2,6 +2,8 @@
 import { describe, expect, test } from 'vitest';
 import { ENGINES } from '../support/database.js';
 import { insertRow } from '../support/erp-rows.js';
+import { owned } from '../support/harness.js';
+import { MAILGUN, signedEvent, startMailgun } from '../support/mailgun.js';
 import {
   button,
   enqueueDead,
@@ -52,6 +54,28 @@ inBrowser('a message', () => {
     await shows(region(page, 'Diagnosis'), 'It has gone to ewa@example.test.');
     expect(await region(page, 'Diagnosis').innerText()).not.toContain('before it left');
     expect(await rows(page, 'Recipients').locator('.badge').allInnerTexts()).toEqual(['Sent', 'Not sent']);
+  });
+
+  test('that comes back stops being called sent, and gives the reason', async () => {
+    const { url } = await owned(startMailgun());
+    const accounts = { MG: { from: 'erp@mg.example.test', mailgun: { ...MAILGUN, url } } };
+    const { api, page, visit } = await setUpConsole({ config: { accounts } });
+    const { id, messageId } = await api.reaches(
+      await api.enqueue({ account: 'MG', to: 'a@example.test; b@example.test' }),
+      'Y',
+    );
+    const bounce = {
+      event: 'failed',
+      severity: 'permanent',
+      recipient: 'b@example.test',
+      'delivery-status': { message: 'No such user' },
+    };
+    await api.ok(api.post('/v1/webhooks/mailgun', signedEvent(messageId, bounce)));
+    await visit('/messages?undelivered=true');
+    await shows(rows(page, 'Messages'), 'Bounced');
+    await visit(`/messages/${id}`);
+    await shows(region(page, 'Diagnosis'), 'It has gone to a@example.test.');
+    await shows(rows(page, 'Recipients').filter({ hasText: 'Bounced' }), 'No such user');
   });
 
   test('that the ERP wrote for a template shows what was sent', async () => {

@@ -1,7 +1,7 @@
 // With SCREENSHOTS set to a folder, this also saves a picture of every page there.
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { button, field, inBrowser, mailFrame, shows } from './browser.js';
+import { button, FIREFOX, field, inBrowser, mailFrame, shows } from './browser.js';
 import { setUpExampleDay } from './example-day.js';
 
 const FOLDER = process.env.SCREENSHOTS;
@@ -36,7 +36,8 @@ inBrowser('every page', () => {
           backgrounds.add(background);
           if (FOLDER) await photograph(page, `${name}-${screen}-${colorScheme}`);
         }
-        expect(backgrounds.size).toBe(2);
+        // Playwright cannot change an ordinary Firefox's colour scheme.
+        expect(backgrounds.size).toBe(FIREFOX ? 1 : 2);
       }
     }
 

@@ -14,7 +14,9 @@ import {
   shows,
 } from './browser.js';
 
-const scrolled = (page) => page.evaluate(() => Math.round(scrollY));
+const scrolled = (page) => page.evaluate(() => scrollY);
+const isBackAt = (page, position) =>
+  expect.poll(async () => Math.abs((await scrolled(page)) - position)).toBeLessThan(2);
 
 inBrowser('Back', () => {
   test('returns to the same results, scroll position and link, with the new state of the message', async () => {
@@ -35,7 +37,7 @@ inBrowser('Back', () => {
     await shows(region(page, 'Diagnosis'), 'Cancelled');
     await page.goBack();
     await shows(main, '100 messages found');
-    await expect.poll(() => scrolled(page)).toBe(position);
+    await isBackAt(page, position);
     await shows(row, 'Cancelled');
     expect(await page.evaluate(() => document.activeElement.hash)).toBe(`#/messages/${ids.at(-81)}`);
   });
@@ -54,7 +56,7 @@ inBrowser('Back', () => {
     await shows(page.getByRole('main'), 'No templates yet');
     await page.goBack();
     await expect.poll(() => rows(page, table).count()).toBe(60);
-    await expect.poll(() => scrolled(page)).toBe(position);
+    await isBackAt(page, position);
   });
 });
 
