@@ -67,7 +67,7 @@ const SECTIONS: Section[] = [
   },
   { path: 'runs', label: 'Runs', needs, show: ({ query }) => <Runs query={query} /> },
   { path: 'templates', label: 'Templates', needs, show: showTemplates },
-  { path: 'audit', label: 'Audit', needs: 'managesService', show: () => <Audit /> },
+  { path: 'audit', label: 'Audit', needs: 'managesService', show: ({ query }) => <Audit query={query} /> },
 ];
 
 const NotFound = () => (

@@ -17,6 +17,7 @@ export const links = {
   monitor: (code: string) => path`#/monitors/${code}`,
   schedule: (name: string) => path`#/schedules/${name}`,
   suppressions: (filter: Query) => withQuery('#/suppressions', filter),
+  audit: (filter: Query) => withQuery('#/audit', filter),
   runs: (filter: Query) => withQuery('#/runs', filter),
   template: (number: string, version?: string) => withQuery(path`#/templates/${number}`, { version }),
 };

@@ -1,7 +1,7 @@
 // What the console says about a message, or about its absence, is true.
 import { describe, expect, test } from 'vitest';
 import { ENGINES } from '../support/database.js';
-import { insertRow } from '../support/erp-rows.js';
+import { insertRow, updateRow } from '../support/erp-rows.js';
 import { owned } from '../support/harness.js';
 import { MAILGUN, signedEvent, startMailgun } from '../support/mailgun.js';
 import {
@@ -76,6 +76,25 @@ inBrowser('a message', () => {
     await visit(`/messages/${id}`);
     await shows(region(page, 'Diagnosis'), 'It has gone to a@example.test.');
     await shows(rows(page, 'Recipients').filter({ hasText: 'Bounced' }), 'No such user');
+  });
+
+  test('that was erased says so, and cannot be sent again', async () => {
+    const { api, page, main, visit } = await setUpConsole();
+    const { id } = await api.reaches(await api.enqueue({ to: 'ewa@example.test' }), 'Y');
+    await api.ok(api.post('/v1/erasures', { address: 'ewa@example.test' }));
+    await visit(`/messages/${id}`);
+    await shows(region(page, 'Content'), 'was erased');
+    expect(await main.innerText()).not.toMatch(/No body|ewa@/);
+    expect(await main.getByRole('button').count()).toBe(0);
+  });
+
+  test('that was edited since it left is not offered as proof', async () => {
+    const { api, database, page, outcome, visit } = await setUpConsole();
+    const { id } = await api.reaches(await api.enqueue(), 'Y');
+    await updateRow(database, id, "SUBJECT = 'Altered'");
+    await visit(`/messages/${id}`);
+    await button(page, 'Download .eml').click();
+    await shows(outcome.getByRole('alert'), 'edited');
   });
 
   test('that the ERP wrote for a template shows what was sent', async () => {

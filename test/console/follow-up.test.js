@@ -116,7 +116,13 @@ inBrowser('the audit trail', () => {
     await expect
       .poll(() => newest.getByRole('listitem').allInnerTexts())
       .toEqual(['recipients: it@example.test → private@example.test']);
-    await shows(newest, 'MAILQ_STUCK');
     await shows(newest, (await api.read('/v1/me')).name);
+
+    await api.ok(api.post('/v1/accounts/SYS/pause'));
+    await shows(newest, 'Account: pause');
+    await link(page, 'MAILQ_STUCK').first().click();
+    await expect
+      .poll(() => rows(page, 'Audit trail').getByRole('link').allInnerTexts())
+      .toEqual(['MAILQ_STUCK', 'MAILQ_STUCK']);
   });
 });

@@ -72,7 +72,7 @@ inBrowser('what other people wrote', () => {
       '/templates/5': [MARKUP, '<u>key</u>'],
       '/suppressions': [MARKUP],
       '/audit': [MARKUP, '<u>key</u>'],
-      '/dead-letters': ['<u>x</u>'],
+      '/dead-letters': ['<img src=x'],
     };
     for (const [place, texts] of Object.entries(pages)) {
       await visit(place);
@@ -80,7 +80,7 @@ inBrowser('what other people wrote', () => {
       expect(await page.locator('u, img').count(), place).toBe(0);
     }
     await button(page, 'Requeue…').click();
-    await shows(dialog, '<u>x</u>');
+    await shows(dialog, '<img src=x');
     expect(await page.locator('u, img').count()).toBe(0);
   });
 

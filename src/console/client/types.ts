@@ -1,5 +1,7 @@
 // The API's shapes. Every import is of types alone, so none of the server reaches the bundle.
 import type { Static } from 'typebox';
+import type * as audit from '../../routes/audit.js';
+import type * as me from '../../routes/me.js';
 import type * as runs from '../../routes/runs.js';
 import type * as messages from '../../routes/schemas/messages.js';
 import type * as monitors from '../../routes/schemas/monitors.js';
@@ -16,19 +18,19 @@ export type { RuleCode } from '../../services/monitors/rules.js';
 export type { Hour } from '../../services/queries/overview.js';
 export type { ScheduleInput } from '../../services/schedules/schedules.js';
 
-type Tagged = { etag: string };
-
 export type Message = Static<typeof messages.Message>;
 export type MessageSummary = Static<typeof messages.MessageSummary>;
 export type FilterName = keyof typeof messages.filters;
 export type Rule = Static<typeof monitors.CountedRule>;
-export type Evaluation = Static<typeof monitors.Evaluation> & Tagged;
+export type Evaluation = Static<typeof monitors.Evaluation>;
 export type Verdict = Static<typeof monitors.Verdict>;
 export type PastResult = Static<typeof monitors.PastResult>;
 export type TestNotice = Static<typeof monitors.TestNotice>;
 export type Suppression = Static<typeof suppressions.Suppression>;
+export type Me = Static<typeof me.Me>;
+export type AuditEntry = Static<typeof audit.AuditItem>;
 export type Run = Static<typeof runs.Run>;
-export type Schedule = Omit<ScheduleView, 'lastRun'> & { lastRun?: Run } & Tagged;
+export type Schedule = Omit<ScheduleView, 'lastRun'> & { lastRun?: Run };
 
 export interface Rendered {
   subject: string;
@@ -36,9 +38,9 @@ export interface Rendered {
   text: string | null;
 }
 
-export type Template = Static<typeof templates.Template> & Tagged;
+export type Template = Static<typeof templates.Template>;
 export type Sample = Static<typeof samples.Sample>;
-export type TemplateSummary = Omit<Template, 'html' | 'text' | 'attachments'>;
+export type TemplateSummary = Omit<Template, 'html' | 'text' | 'attachments' | 'etag'>;
 
 export interface Cause {
   lastError: string | null;
@@ -49,24 +51,4 @@ export interface Cause {
 export interface Page<Item> {
   items: Item[];
   nextCursor: string | null;
-}
-
-export interface Me {
-  name: string;
-  scopes: string[];
-  firma: string[] | null;
-  accounts: string[] | null;
-  timezone: string;
-  locale: string;
-  tasks: string[];
-}
-
-export interface AuditEntry {
-  id: number;
-  at: string;
-  actor: string;
-  action: string;
-  target: string | null;
-  before: unknown;
-  after: unknown;
 }

@@ -1,10 +1,17 @@
+import type { Query } from '../client/api.js';
 import type { AuditEntry } from '../client/types.js';
 import { usePages } from '../client/use-pages.js';
+import { go } from '../client/visits.js';
 import { words } from '../format.js';
 import { Empty } from '../parts/feedback.js';
+import { Input, Submit } from '../parts/fields.js';
+import { Form } from '../parts/form.js';
 import { Card, Page } from '../parts/page.js';
 import { PagedTable } from '../parts/table.js';
 import { time } from '../parts/values.js';
+import { links } from '../route.js';
+
+const LABELS = { actor: 'Name of the key', target: 'Name, number or address changed' };
 
 /** Longer values, such as a template's body, are folded away. */
 const LONGEST_SHOWN = 120;
@@ -53,20 +60,35 @@ function Changes({ entry }: { entry: AuditEntry }) {
   );
 }
 
-export const Audit = () => (
+export const Audit = ({ query: { actor, target } }: { query: Query }) => (
   <Page title="Audit" lead="Who changed what, and when. An action on one message is in that message's history.">
+    <Form class="card" onSubmit={(filter) => go(links.audit(filter))}>
+      <div class="fields wide">
+        <Input name="actor" label={LABELS.actor} defaultValue={actor} />
+        <Input name="target" label={LABELS.target} defaultValue={target} />
+        <div class="buttons">
+          <Submit>Search</Submit>
+          {(actor || target) && <a href={links.audit({})}>Clear</a>}
+        </div>
+      </div>
+    </Form>
     <Card title="Newest first">
       <PagedTable
         label="Audit trail"
-        pages={usePages<AuditEntry>('v1/audit')}
-        empty={<Empty title="Nothing has been changed yet" />}
+        pages={usePages<AuditEntry>('v1/audit', { actor, target })}
+        labels={LABELS}
+        empty={<Empty title={actor || target ? 'No entry matches' : 'No change is on record'} />}
         columns={{
           When: ({ at }) => time(at),
           By: ({ actor }) => actor,
           What: ({ action, target }) => (
             <>
-              {words(action.replaceAll('.', ' '))}
-              <small>{target}</small>
+              {words(action.replace('.', ': '))}
+              {target && (
+                <small class="clipped">
+                  <a href={links.audit({ target })}>{target}</a>
+                </small>
+              )}
             </>
           ),
           Changes: (entry) => <Changes entry={entry} />,

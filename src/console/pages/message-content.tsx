@@ -4,7 +4,7 @@ import type { Message } from '../client/types.js';
 import { useAnswer } from '../client/use-load.js';
 import { size } from '../format.js';
 import { type Images, imageUrl } from '../parts/disarm.js';
-import { Failure, Notice } from '../parts/feedback.js';
+import { Empty, Failure } from '../parts/feedback.js';
 import { ActionButton } from '../parts/outcome.js';
 import { Card } from '../parts/page.js';
 import { Preview } from '../parts/preview.js';
@@ -37,9 +37,6 @@ export function MessageContent({ message }: { message: Message }) {
   );
   return (
     <Card title="Content">
-      {erased && (
-        <Notice tone="plain">Personal data was erased from this message, so this is not all that it held.</Notice>
-      )}
       <Facts of={{ To: to, Cc: cc, Bcc: bcc, 'Reply to': replyTo, Attachments: files }} />
       {images.error && (
         <Failure
@@ -47,7 +44,11 @@ export function MessageContent({ message }: { message: Message }) {
           retry={images.reload}
         />
       )}
-      <Preview html={html} text={text} images={images.data} />
+      {erased ? (
+        <Empty title="The text was erased">Someone asked for their personal data to be removed.</Empty>
+      ) : (
+        <Preview html={html} text={text} images={images.data} />
+      )}
     </Card>
   );
 }

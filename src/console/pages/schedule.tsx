@@ -28,7 +28,12 @@ export function SchedulePage({ name: typed }: { name: string }) {
   const next = schedule?.nextRunAt ? <>Next due at {time(schedule.nextRunAt)}.</> : schedule && 'Disabled.';
   const actions = managesService && schedule && (
     <div class="buttons">
-      <DeleteButton what={`the schedule ${name}`} url={urls.schedule(name)} editor={links.schedule(name)}>
+      <DeleteButton
+        what={`the schedule ${name}`}
+        url={urls.schedule(name)}
+        etag={schedule.etag}
+        editor={links.schedule(name)}
+      >
         It will no longer be run or watched. Its runs stay in the log.
       </DeleteButton>
       {schedule.task && (

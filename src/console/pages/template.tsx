@@ -36,7 +36,7 @@ export function TemplatePage({ number }: { number: string }) {
     <div class="buttons">
       {previousVersion(template)}
       {managesService && (
-        <DeleteButton what={`template ${number}`} url={url} editor={links.template(number)}>
+        <DeleteButton what={`template ${number}`} url={url} etag={template.etag} editor={links.template(number)}>
           New messages that need it will be refused. Mail that is queued already still goes.
         </DeleteButton>
       )}

@@ -8,6 +8,8 @@ import { Dialog, DialogButton } from './dialog.js';
 interface Props {
   what: string;
   url: string;
+  /** Of the version on the page, so that a newer one is not deleted unseen. */
+  etag: string;
   /** The link to its editor. */
   editor: string;
   /** What follows from it. */
@@ -15,9 +17,9 @@ interface Props {
 }
 
 /** Deletes a thing with its draft, and goes back to the list. */
-export function DeleteButton({ what, url, editor, children }: Props) {
+export function DeleteButton({ what, url, etag, editor, children }: Props) {
   async function carryOut(): Promise<string> {
-    await remove(url);
+    await remove(url, { headers: { 'if-match': etag } });
     discardDraft(editor);
     go(`#/${readRoute(editor).section}`);
     return `Deleted ${what}.`;

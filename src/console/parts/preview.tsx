@@ -18,7 +18,7 @@ function HtmlBody({ html, images }: { html: string; images?: Images }) {
 
 export function Preview({ html, text, images }: Omit<Rendered, 'subject'> & { images?: Images }) {
   const [prefersText, setPrefersText] = useState(false);
-  if (!html && !text) return <Empty title="No body" />;
+  if (!html && !text) return <Empty title="No body to show">It is empty, or is no longer stored.</Empty>;
   return (
     <>
       {html && text && (
