@@ -126,7 +126,7 @@ export async function setUpConsole({ key = KEY, engine = 'sqlite', ...options } 
     const isFirst = page.url() === 'about:blank';
     await page.goto(`${world.api.url}/#${place}`);
     if (isFirst) await signIn(page, key);
-    await button(page, 'Sign out').waitFor();
+    await page.getByRole('navigation', { name: 'Pages' }).waitFor();
   }
   return {
     ...world,

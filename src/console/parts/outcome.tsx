@@ -1,6 +1,6 @@
 // How the operator's last action went. It floats over the page, so that nothing moves when it comes or goes.
 import type { VNode } from 'preact';
-import { useRef, useState } from 'preact/hooks';
+import { useEffect, useRef, useState } from 'preact/hooks';
 import { createStore, useStore } from '../client/store.js';
 import { visit } from '../client/visits.js';
 import { Failure, Notice } from './feedback.js';
@@ -8,6 +8,9 @@ import { Failure, Notice } from './feedback.js';
 /** A text is a plain success. Anything that may still fail is an element, which chooses its own tone. */
 export type Outcome = string | VNode | undefined;
 export type Work = () => Promise<Outcome> | Promise<void>;
+
+/** A plain success leaves by itself, since it may not stay true. Anything else waits to be dismissed. */
+const SUCCESS_SHOWN_MS = 20_000;
 
 const latest = createStore<Outcome>(undefined);
 export const clearOutcome = (): void => latest.set(undefined);
@@ -49,6 +52,10 @@ export function ActionButton({ label, name, work }: { label: string; name?: stri
 /** The live region is there before its text, or a screen reader would not say it. */
 export function LatestOutcome() {
   const outcome = useStore(latest);
+  useEffect(() => {
+    const timer = typeof outcome === 'string' ? setTimeout(clearOutcome, SUCCESS_SHOWN_MS) : undefined;
+    return () => clearTimeout(timer);
+  }, [outcome]);
   return (
     <div class="outcome" role="status" aria-label="Outcome">
       {typeof outcome === 'string' ? <Notice tone="good">{outcome}</Notice> : outcome}
