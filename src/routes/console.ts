@@ -1,9 +1,7 @@
 import { readFile } from 'node:fs/promises';
 
-import type { Core } from '../services/core.js';
 import { PUBLIC } from './access.js';
 import type { Api } from './api.js';
-import { templateSampleRoutes } from './template-sample.js';
 
 const FOLDER = new URL('../console/', import.meta.url);
 const FILES = {
@@ -16,8 +14,7 @@ const FILES = {
 const POLICY =
   "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; img-src data:; connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'";
 
-export function consoleRoutes(api: Api, core: Core): void {
-  templateSampleRoutes(api, core);
+export function consoleRoutes(api: Api): void {
   for (const [url, [name, type]] of Object.entries(FILES)) {
     api.get(url, { config: PUBLIC }, async (_, reply) =>
       reply
