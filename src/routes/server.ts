@@ -24,10 +24,12 @@ import { runRoutes } from './runs.js';
 import { scheduleRoutes } from './schedules.js';
 import { statusRoutes } from './status.js';
 import { suppressionRoutes } from './suppressions.js';
+import { templateSampleRoutes } from './template-sample.js';
 import { templateRoutes } from './templates.js';
 import { unsubscribeRoutes } from './unsubscribe.js';
 import { userRoutes } from './users.js';
 
+const OPERATORS_TAGS = ['Operate', 'Accounts', 'Monitors'];
 const NO_PARAMETERS = Closed({});
 
 export async function buildServer(app: App, keys: ApiKey[]): Promise<Api> {
@@ -61,6 +63,14 @@ export async function buildServer(app: App, keys: ApiKey[]): Promise<Api> {
     if (schema && url.startsWith('/v1/')) schema.querystring ??= NO_PARAMETERS;
   });
 
+  // What an operator has just changed must show in the next look at health. Programs' own calls come too often for that.
+  api.addHook('onRoute', (route) => {
+    const isOperators =
+      route.schema?.tags?.some((tag) => OPERATORS_TAGS.includes(tag)) && route.config?.access !== 'public';
+    if (isOperators && route.method !== 'GET' && route.method !== 'HEAD')
+      route.onResponse = async () => app.snapshots.expire();
+  });
+
   await describeRoutes(api);
   for (const routes of [
     enqueueRoutes,
@@ -71,6 +81,7 @@ export async function buildServer(app: App, keys: ApiKey[]): Promise<Api> {
     suppressionRoutes,
     accountRoutes,
     templateRoutes,
+    templateSampleRoutes,
     userRoutes,
     runRoutes,
     monitorRoutes,

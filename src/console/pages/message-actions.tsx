@@ -89,7 +89,7 @@ function ResendDialog({ message, onChanged }: Props) {
 /** Offers what the message's state and the key allow. */
 export function MessageActions(props: Props) {
   const { message, onChanged } = props;
-  const { id, state, archived, acknowledged, erased } = message;
+  const { id, state, archived, acknowledged, erased, purged } = message;
   const { operatesMail, cancelsAndResends } = useRights();
   const me = useMe();
   const operate = (verb: string) => async (): Promise<void> => {
@@ -98,7 +98,7 @@ export function MessageActions(props: Props) {
 
   const needsOperator = operatesMail && !archived && (state === 'D' || state === 'H' || missedSomeone(message));
   const canRequeue = !erased && (needsOperator || (operatesMail && state === 'F'));
-  const canResend = cancelsAndResends && !erased && !isOnItsWay(message) && maySendAs(me, message);
+  const canResend = cancelsAndResends && !erased && !purged && !isOnItsWay(message) && maySendAs(me, message);
   const canCancel = cancelsAndResends && !archived && 'NFDH'.includes(state);
   const served = whoHasIt(message);
 
@@ -125,7 +125,9 @@ export function MessageActions(props: Props) {
           </Dialog>
         </DialogButton>
       )}
-      {!erased && <ActionButton label="Download .eml" work={() => download(`v1/messages/${id}/raw`, `${id}.eml`)} />}
+      {!erased && !purged && (
+        <ActionButton label="Download .eml" work={() => download(`v1/messages/${id}/raw`, `${id}.eml`)} />
+      )}
     </div>
   );
 }

@@ -11,12 +11,18 @@ export function MonitorActions({ rule, onRun }: { rule: Evaluation; onRun(): voi
   const url = urls.monitor(rule.code);
 
   async function runNow() {
-    const { total, notified, reason } = await post<Verdict>(`${url}/run`).finally(onRun);
-    const text = `${count(total, 'hit')}. ${reasonText(reason)}`;
+    const { total, notified, reason, webhookFailed } = await post<Verdict>(`${url}/run`).finally(onRun);
+    const text = `${count(total, 'hit')}. ${reasonText(reason)}${webhookFailed ? ' The webhook failed, and is tried again.' : ''}`;
     // Only the history says which message the notice is.
     const results = notified ? (await get<Page<PastResult>>(`${url}/history?limit=5`)).items : [];
     const id = results.find((result) => result.notified)?.messageId;
-    return id ? <MailOutcome id={id}>{text}</MailOutcome> : <Notice tone={reasonTone(reason)}>{text}</Notice>;
+    return id ? (
+      <MailOutcome id={id} hasFailed={webhookFailed}>
+        {text}
+      </MailOutcome>
+    ) : (
+      <Notice tone={reasonTone(reason)}>{text}</Notice>
+    );
   }
 
   async function sendTest() {

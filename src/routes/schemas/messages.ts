@@ -55,6 +55,7 @@ const summary = {
   acknowledged: Flag('Taken out of the monitors.'),
   list: Maybe('Its mailing list.'),
   resendOf: Nullable(Count('The message that it sends again.')),
+  purged: Flag('The archive has dropped its body and attachments.'),
   erased: Flag('An erasure has removed its text.'),
   archived: Flag('Moved to outbox_archive.'),
   diagnosis: Diagnosis,

@@ -84,7 +84,13 @@ const verdict = {
   reason: Text(`One of ${REASONS.join(', ')}.`),
 };
 
-export const Verdict = Type.Object(verdict, { title: 'Verdict', description: 'Whether a notice was given, and why.' });
+export const Verdict = Type.Object(
+  {
+    ...verdict,
+    webhookFailed: Optional(Flag('The mail was queued, but the webhook did not take its post. It is retried.')),
+  },
+  { title: 'Verdict', description: 'Whether a notice was given, and why.' },
+);
 
 export const PastResult = Type.Object(
   {

@@ -124,6 +124,11 @@ export class Snapshots {
     }
   }
 
+  /** The next caller gets new figures. */
+  expire(): void {
+    if (this.latest) this.latest.keptFor = 0;
+  }
+
   /** Keeps recent figures at hand, or a rare caller of a busy service would hear that the database is unavailable. */
   async keepRecent(age = KEEP.atMost): Promise<Snapshot> {
     return this.youngerThan(Math.min(age, KEEP.atMost)) ?? this.refresh();

@@ -27,6 +27,8 @@ export interface Notified {
   total: number;
   notified: boolean;
   reason: Reason;
+  /** The mail was queued, but the webhook did not take its post. */
+  webhookFailed?: boolean;
 }
 
 const originOf = (code: RuleCode): string => `rule ${code}`;
@@ -141,7 +143,12 @@ export async function runRule(
     !(await isAskedToWait(store.internal, now)) &&
     (await postAlert(core, { id: outcome.alertId.value, body: JSON.stringify(alert), dueAt: now, failures: 0 }));
   if (outcome.notify && !drafts.length && !posted) return { total, notified: false, reason: 'not_handed_over' };
-  return { total, notified: outcome.notify, reason: outcome.reason };
+  return {
+    total,
+    notified: outcome.notify,
+    reason: outcome.reason,
+    ...(outcome.alertId && !posted && { webhookFailed: true }),
+  };
 }
 
 /** Sends a sample through each of the rule's channels. It leaves suppression as it was. */

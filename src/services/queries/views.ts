@@ -94,6 +94,7 @@ function summarise(core: Needs<'config'>, found: Found, zone: Zone, situation: S
     acknowledged: Boolean(facts.acknowledged),
     list: record?.list ?? null,
     resendOf: record?.resendOf ?? null,
+    purged: found.purged,
     erased: isErased(record, row),
     archived,
     diagnosis: diagnose([facts], situation),
