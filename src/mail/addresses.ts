@@ -75,14 +75,17 @@ function add(list: AddressList, piece: string, name = '', typed = piece): void {
 function belongsToPrevious(words: Word[], place: number): boolean {
   const [previous, word] = [words[place - 1], words[place]];
   if (!previous || !word) return false;
+  const touches = !/\s/.test(word.gap);
   if (hasAt(previous)) {
+    if (touches && !hasAt(word) && /^[\p{L}.]/u.test(word.text)) return true;
     const isAbbreviation = word.text.endsWith('.') && !isApart(words[place + 1]);
     return COULD_END_DOMAIN.test(word.text) && !isAbbreviation;
   }
   if (!isApart(word)) return true;
-  const standsAlone = place === 1 || isApart(previous);
-  const touches = !/\s/.test(word.gap) || /[._-]$/.test(previous.text);
-  return hasAt(word) && COULD_BEGIN_ADDRESS.test(previous.text) && (standsAlone || touches);
+  if (!hasAt(word)) return false;
+  if (touches) return /[\p{L}\p{N}._+-]$/u.test(previous.text) || COULD_BEGIN_ADDRESS.test(previous.text);
+  const standsAlone = place === 1 || isApart(previous) || words[place - 2]?.text === '<';
+  return COULD_BEGIN_ADDRESS.test(previous.text) && (standsAlone || /[._-]$/.test(previous.text));
 }
 
 /** Words with no angle brackets. */
@@ -105,8 +108,9 @@ function startOfName(words: Word[]): number {
   const other = words.slice(0, lastPart).findLastIndex(hasAt);
   if (other < 0) return 0;
   const start = words.findIndex((word, place) => place > other && isApart(word));
+  const { text = '', gap = '' } = words[start] ?? {};
   const isEndOfDomain =
-    /^\.?[a-z]{2,4}$/.test(words[start]?.text ?? '') && start < lastPart && isApart(words[start + 1]);
+    /^\.?([a-z]{2,4}|[A-Z]{2})$/.test(text) && (!/\s/.test(gap) || (start < lastPart && isApart(words[start + 1])));
   return isEndOfDomain ? start + 1 : start;
 }
 

@@ -134,3 +134,14 @@ test('a comma, space or line break typed into an address never gives another add
     { numRuns: 3000 },
   );
 });
+
+test.each([
+  'biuro@firma.com,pl Jan <jan@inna.test>',
+  'biuro@firma.com,PL, Jan <jan@inna.test>',
+  '(biuro@firma.com,pl)',
+  'mailto:jan,kowalski@firma.test',
+  '"jan,kowalski@firma.test',
+])('takes neither side of a comma typed for a dot in %j as an address', (typed) => {
+  expect(readAddresses(typed).bad).not.toEqual([]);
+  expect(addresses(typed).filter((found) => found !== 'jan@inna.test')).toEqual([]);
+});

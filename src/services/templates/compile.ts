@@ -1,4 +1,5 @@
 // Turns a template, with the stored ones that it uses, into a function from data to mail.
+
 import { LiquidError } from 'liquidjs';
 import type { Config } from '../../config/config.js';
 import { invalid, Problem, reasonOf, StoreUnavailable } from '../../errors.js';
@@ -7,7 +8,7 @@ import type { TemplateFile, TemplateSource } from '../../store/templates.js';
 import { oneLine, shorten } from '../../text.js';
 import { SECOND } from '../../time.js';
 import { type Link, MAX_RENDER_SIZE, newEngine, type Surroundings } from './engine.js';
-import { TooSlow, withinTime } from './time-limit.js';
+import { TooSlow, timeBudget, withinTime } from './time-limit.js';
 
 /** Leaves the rest of the second for stopping, and for answering. */
 const MAX_TIME = 0.9 * SECOND;
@@ -46,6 +47,7 @@ async function compilePart(
   source: string,
   surroundings: Omit<Surroundings, 'onParsed'>,
   load: (link: Link) => Promise<TemplateSource>,
+  spend: <T>(work: () => T) => T,
 ) {
   const texts: Record<string, string> = Object.create(null);
   const found: Link[] = [];
@@ -54,7 +56,7 @@ async function compilePart(
     ...surroundings,
     onParsed: (link) => isLinking && found.push(link),
   });
-  const parse = (text: string) => ({ parsed: withinTime(MAX_TIME, () => liquid.parse(text)), links: found.splice(0) });
+  const parse = (text: string) => ({ parsed: spend(() => liquid.parse(text)), links: found.splice(0) });
 
   async function follow(links: Link[], path: bigint[]): Promise<void> {
     for (const link of links) {
@@ -101,10 +103,11 @@ export async function compileTemplate(
       throw new Error(`it uses more than ${MAX_LINKED} others`);
     return template;
   };
+  const spend = timeBudget(MAX_TIME);
   const parts: [Part, (data: object) => string][] = [];
   for (const part of PARTS) {
     try {
-      if (source[part]) parts.push([part, await compilePart(part, source[part], surroundings, loadOnce)]);
+      if (source[part]) parts.push([part, await compilePart(part, source[part], surroundings, loadOnce, spend)]);
     } catch (error) {
       throw error instanceof StoreUnavailable ? error : asProblem(part, error);
     }

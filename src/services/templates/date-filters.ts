@@ -1,7 +1,8 @@
 // Liquid's date filters, on dates that are read without guessing.
+
 import { type Context, filters, toValue } from 'liquidjs';
 import { DateTime, FixedOffsetZone, IANAZone, type Zone } from 'luxon';
-import { describe, textOf } from './values.js';
+import { describe, numberOf, textOf } from './values.js';
 
 const CLOCK = String.raw`(?:(?:T|,? +)(?<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?<offset>Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$`;
 /** With dots, the day comes first in every country that writes them. */
@@ -21,10 +22,11 @@ function parse(text: string, zone: string, shownIn: Zone | string): DateTime | u
     if (!clock) return DateTime.fromISO(date, { zone: shownIn });
     return DateTime.fromISO(`${date}T${clock.replace(/^\d:/, '0$&')}${offset.replace(/utc|z/i, 'Z')}`, { zone });
   }
-  // As .NET writes a date in JSON, and as Unix counts it. Fewer digits are more likely a date without separators.
-  const [, milliseconds] = /^\\?\/Date\((-?\d{1,15})(?:[+-]\d{4})?\)\\?\/$/.exec(text) ?? /^(\d{13})$/.exec(text) ?? [];
+  // As .NET writes a date in JSON, and as Unix counts it. Digits that begin like a date are more likely a mistyped one.
+  const [, milliseconds] =
+    /^\\?\/Date\((-?\d{1,15})(?:[+-]\d{4})?\)\\?\/$/.exec(text) ?? /^(\d{13}|[3-9]\d{11})$/.exec(text) ?? [];
   if (milliseconds) return DateTime.fromMillis(Number(milliseconds));
-  if (/^\d{9,10}$/.test(text)) return DateTime.fromSeconds(Number(text));
+  if (/^\d{9,10}$/.test(text) && !/^(19|20)\d\d(0\d|1[0-2])[0-3]/.test(text)) return DateTime.fromSeconds(Number(text));
   const others = OTHER_FORMS.map((form) => DateTime.fromFormat(text, form, { zone: shownIn, locale: 'en' }));
   return [...others, DateTime.fromRFC2822(text)].find((time) => time.isValid);
 }
@@ -77,7 +79,14 @@ export function dateFilters(locale: string, zone: string, now: () => number): Re
   );
   return {
     ...Object.fromEntries(named),
+    // Adding seconds would be an hour out across a change of the clocks, and so perhaps a day.
+    add_days: (value, days) =>
+      dateOf(value, zone, zone, now())
+        .plus({ days: numberOf(days).toNumber() })
+        .toISO(),
     date(value, format, otherZone) {
+      if (typeof format === 'string' && !format.includes('%'))
+        throw new Error(`${describe(format)} is not a format such as "%d.%m.%Y"`);
       const time = dateOf(value, zone, otherZone === undefined ? zone : zoneOf(otherZone), now()).setLocale(locale);
       if (format === undefined && !locale.startsWith('en')) return time.toLocaleString(DateTime.DATETIME_FULL);
       const localised = format === undefined ? undefined : localise(textOf(format), time);

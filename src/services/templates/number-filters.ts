@@ -1,6 +1,7 @@
 // Decimal arithmetic in place of Liquid's own, and amounts as a locale writes them.
+
 import Big from 'big.js';
-import { type Context, defaultOperators, type Operators, toValue } from 'liquidjs';
+import { type Context, defaultOperators, filters, type Operators, toValue } from 'liquidjs';
 import { describe, exactly, isPlainNumber, numberOf } from './values.js';
 
 const floor = (number: Big): Big => number.round(0, number.lt(0) ? Big.roundUp : Big.roundDown);
@@ -57,6 +58,7 @@ export function numberFilters(locale: string) {
   return {
     ...Object.fromEntries(arithmetic),
     sum,
+    ...LIST_FILTERS,
     money(value: unknown, code: unknown): string {
       const currency = typeof code === 'string' ? code.trim().toUpperCase() : '';
       if (!/^[A-Z]{3}$/.test(currency)) throw new Error(`${describe(code)} is not a currency code such as "PLN"`);
@@ -69,19 +71,59 @@ export function numberFilters(locale: string) {
   };
 }
 
+/** Digits and separators alone. Of such texts, only a date with its year first sorts rightly as text. */
+const isWrittenAmount = (value: unknown): boolean =>
+  typeof value === 'string' &&
+  /^[+-]?\d[\d\s.,/]*$/.test(value.trim()) &&
+  !/^\d{4}([./])\d\d\1\d\d$/.test(value.trim());
+
+/** An amount often comes as text, and "0.00" must equal 0. Two texts are compared as they are, since "007" may be a code. */
+function areEqualNumbers(left: unknown, right: unknown): boolean | undefined {
+  const sides = [left, right];
+  if (!sides.some((side) => typeof side === 'number') || !sides.some(isWrittenAmount)) return undefined;
+  return numberOf(left).eq(numberOf(right));
+}
+
+const usualEquals = defaultOperators['=='] as (left: unknown, right: unknown) => boolean;
+const equals = (left: unknown, right: unknown): boolean => areEqualNumbers(left, right) ?? usualEquals(left, right);
+
+type ListFilter = (this: { context: Context }, list: unknown, field?: string, wanted?: unknown) => unknown;
+const fieldOf = (context: Context, item: unknown, field = ''): unknown =>
+  context.getFromScope(item, field.split('.').filter(Boolean));
+const { sort, where } = filters as unknown as Record<'sort' | 'where', ListFilter>;
+
+const LIST_FILTERS: Record<string, ListFilter> = {
+  sort(list, field) {
+    const keyed = [toValue(list)].flat().map((item) => ({ item, key: fieldOf(this.context, item, field) }));
+    if (!keyed.every(({ key }) => isPlainNumber(key))) return sort.call(this, list, field);
+    return keyed.sort((a, b) => numberOf(a.key).cmp(numberOf(b.key))).map(({ item }) => item);
+  },
+  where(list, field, wanted) {
+    if (typeof wanted !== 'number') return where.call(this, list, field, wanted);
+    return [toValue(list)]
+      .flat()
+      .filter(
+        (item) =>
+          isPlainNumber(fieldOf(this.context, item, field)) && equals(fieldOf(this.context, item, field), wanted),
+      );
+  },
+};
+
 /** Liquid would find "100" smaller than "20", and "12,50" neither smaller nor larger than 10. */
 function comparing(operator: '<' | '>' | '<=' | '>=', test: 'lt' | 'gt' | 'lte' | 'gte'): Operators[string] {
   const usual = defaultOperators[operator] as (left: unknown, right: unknown, context: Context) => boolean;
   return (left: unknown, right: unknown, context: Context) => {
     const sides = [left, right];
-    const mixesTypes = ['number', 'string'].every((type) => sides.some((side) => typeof side === type && side !== ''));
-    return sides.every(isPlainNumber) || mixesTypes
-      ? numberOf(left)[test](numberOf(right))
-      : usual(left, right, context);
+    const isNumeric =
+      sides.every((side) => side !== '' && side != null) &&
+      sides.some((side) => typeof side === 'number' || isWrittenAmount(side));
+    return isNumeric ? numberOf(left)[test](numberOf(right)) : usual(left, right, context);
   };
 }
 
 export const NUMBER_OPERATORS: Operators = {
+  '==': equals,
+  '!=': (left: unknown, right: unknown) => !equals(left, right),
   '<': comparing('<', 'lt'),
   '>': comparing('>', 'gt'),
   '<=': comparing('<=', 'lte'),

@@ -2,6 +2,7 @@
 
 import { invalid, Problem } from '../../errors.js';
 import { storeBlobs } from '../../store/parts.js';
+import { readSchedules } from '../../store/schedules.js';
 import type { Session } from '../../store/store.js';
 import {
   findMentions,
@@ -114,7 +115,10 @@ async function findUsers(core: Needs<'config' | 'store'>, refnoTemplate: bigint)
     );
     if (compiled?.linked.has(refnoTemplate)) users.push(number);
   }
-  return users;
+  const reports = (await readSchedules(core.store.internal, 'schedule')).filter(
+    ({ settings }) => JSON.parse(settings).mail?.template === String(refnoTemplate),
+  );
+  return [...users, ...reports.map(({ name }) => `the schedule ${name}`)];
 }
 
 /** A deletion is one more version, so mail that was queued before it still goes. */

@@ -42,12 +42,16 @@ export const escaped = (value: unknown): string => escapeHtml(textOf(value));
 export const TEXT_FILTERS: Record<string, FilterImplOptions> = {
   ...Object.fromEntries(ON_TEXT.map((name) => [name, checked(name)])),
   split,
+  slice(value: unknown, ...rest: unknown[]) {
+    return usual.slice?.call(this, Array.isArray(value) ? value : textOf(value), ...rest);
+  },
   raw: { raw: true, handler: textOf },
 };
 
 /** Habit makes people write these, and the result would be escaped a second time. */
 export const HTML_FILTERS: Record<string, FilterImplOptions> = {
   escape: { raw: true, handler: escaped },
+  escape_once: { raw: true, handler: checked('escape_once') },
   newline_to_br: { raw: true, handler: (value: unknown) => escaped(value).replace(/\r\n?|\n/g, '<br />\n') },
 };
 

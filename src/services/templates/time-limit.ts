@@ -16,3 +16,14 @@ export function withinTime<T>(milliseconds: number, work: () => T): T {
     slot.work = undefined;
   }
 }
+
+/** Returns a function like `withinTime`, whose calls share the time. */
+export function timeBudget(milliseconds: number): <T>(work: () => T) => T {
+  let left = milliseconds;
+  return (work) => {
+    const startedAt = performance.now();
+    const result = withinTime(Math.max(Math.ceil(left), 1), work);
+    left -= performance.now() - startedAt;
+    return result;
+  };
+}
