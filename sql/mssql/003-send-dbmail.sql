@@ -86,7 +86,7 @@ BEGIN
     (1, 1, N'profile name is not valid. Add it to dbo.outbox_profile.',
       CASE WHEN @profile_name <> N'' AND @account IS NULL THEN 1 END),
     (2, 100, CONCAT(@unsupported, N' is not supported. Point the Database Mail profile at the SMTP listener of ERP Outbox, ',
-      N'where every parameter works, or use a report schedule. See docs/database-mail.md.'),
+      N'or use a report schedule. See docs/database-mail.md.'),
       CASE WHEN @unsupported IS NOT NULL THEN 1 END),
     (3, 2, N'@append_query_error cannot be NULL.', CASE WHEN @append_query_error IS NULL THEN 1 END),
     (4, 3, N'@attach_query_result_as_file cannot be NULL.', CASE WHEN @attach_query_result_as_file IS NULL THEN 1 END),

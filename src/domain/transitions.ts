@@ -111,8 +111,11 @@ export function hold(change: Change, now: number, detail: string): Change {
   return amend(change, values, now, { event: 'held', detail });
 }
 
-export const markSent = (change: Change, now: number, cause: Cause): Change =>
-  amend(change, { state: 'Y', dueAt: now, ...NO_DOUBT }, now, { event: 'marked_sent', ...cause });
+export function markSent(change: Change, now: number, cause: Cause): Change {
+  const { state, partial } = change.record;
+  const values = { state: 'Y', dueAt: now, partial: state === 'X' ? 0 : partial, ...NO_DOUBT } as const;
+  return amend(change, values, now, { event: 'marked_sent', ...cause });
+}
 
 export const acknowledge = (change: Change, now: number, actor: string): Change =>
   amend(change, { acknowledged: 1 }, now, { event: 'acknowledged', actor });

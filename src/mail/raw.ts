@@ -16,23 +16,36 @@ export interface RawMail {
   fields: Field[];
   /** From the empty line on. */
   body: Buffer;
+  /** The lines that were meant as header, but come after one that is no field. */
+  stranded?: string;
 }
 
 export const MAX_HEADER_SIZE = 256 * 1024;
 const CRLF = Buffer.from('\r\n');
 
-/** SMTP has no way to carry a line that ends in LF alone. */
+const [CR, LF] = [13, 10];
+
+/** SMTP cannot carry a line that ends in CR or LF alone. Left until the send, one could hide a header field from the checks. */
 export function withCrlf(bytes: Buffer): Buffer {
-  const isBare = (at: number): boolean => bytes[at] === 10 && bytes[at - 1] !== 13;
+  const isBare = (at: number): boolean =>
+    bytes[at] === LF ? bytes[at - 1] !== CR : bytes[at] === CR && bytes[at + 1] !== LF;
   let bare = 0;
-  for (let at = bytes.indexOf(10); at >= 0; at = bytes.indexOf(10, at + 1)) if (isBare(at)) bare++;
+  for (const end of [CR, LF])
+    for (let at = bytes.indexOf(end); at >= 0; at = bytes.indexOf(end, at + 1)) if (isBare(at)) bare++;
   if (!bare) return bytes;
   const result = Buffer.allocUnsafe(bytes.length + bare);
   for (let from = 0, to = 0; from < bytes.length; from++) {
-    if (isBare(from)) result[to++] = 13;
-    result[to++] = bytes[from] ?? 0;
+    if (isBare(from)) result[to++] = CR;
+    result[to++] = isBare(from) ? LF : (bytes[from] ?? 0);
   }
   return result;
+}
+
+/** A message that was read from a file may begin with a byte-order mark, or with the first line of a mailbox. */
+export function withoutFileMarks(bytes: Buffer): Buffer {
+  const [marks = ''] =
+    /^(\xef\xbb\xbf)?(From \S+ +[A-Z][a-z]{2} [A-Z][a-z]{2} .*\r\n)?/.exec(bytes.toString('latin1', 0, 500)) ?? [];
+  return bytes.subarray(marks.length);
 }
 
 /** The header ends at the first line that is no field. Simple devices send no header, or no empty line after it. */
@@ -44,7 +57,8 @@ export function splitRaw(bytes: Buffer): RawMail {
     text,
   }));
   const rest = bytes.subarray(headerSize(fields));
-  return { fields, body: rest.subarray(0, 2).equals(CRLF) ? rest : Buffer.concat([CRLF, rest]) };
+  if (rest.subarray(0, 2).equals(CRLF)) return { fields, body: rest };
+  return { fields, body: Buffer.concat([CRLF, rest]), stranded: head.slice(headerSize(fields)) };
 }
 
 export const headerSize = (fields: Field[]): number => fields.reduce((size, { text }) => size + text.length, 0);
@@ -78,26 +92,30 @@ export function authorOf(fields: Field[]): Address | undefined {
   return second === undefined && good.length === 1 && !bad.length ? good[0] : undefined;
 }
 
-/** The name keeps its bytes, whatever their charset. It is quoted unless it plainly cannot be read as an address. */
-function fromField(original: Field | undefined, account: Address): Field {
-  const value = original ? bytesAfterName(original).replaceAll('\r\n', '').slice(0, 600) : '';
+/** The sender's name, in its own bytes, whatever their charset. It is quoted unless it plainly cannot be read as an address. */
+function nameIn(from: Field | undefined): string {
+  const value = from ? bytesAfterName(from).replaceAll('\r\n', '').slice(0, 600) : '';
   const [, phrase = '', comment = ''] = /^([^<]*)<|\(([^()]*)\)/.exec(value) ?? [];
   const name = (phrase || comment).replace(/^[ \t]+|[ \t]+$/g, '');
-  if (!name || name === '""') return fieldOf(headerLine('From', account));
-  const isSafe = /^([^()<>[\]:;@\\,"\r]+|"[^"\\\r]*")$/.test(name);
-  const written = isSafe ? name : `"${name.replace(/["\\\r]/g, '')}"`;
-  return { name: 'from', text: `From: ${written} ${fieldOf(`<${account.address}>\r\n`).text}` };
+  // In Big5, the second byte of a character may be a backslash or a bracket.
+  const isSafe = /^(([\x80-\xff][[\\\]]|[^()<>[\]:;@\\,"])*|"([^"\\]|\\.)*")$/.test(name);
+  return isSafe ? name.replace(/^""$/, '') : `"${name.replace(/["\\]/g, '')}"`;
 }
+
+const mailboxField = (header: string, name: string, { address }: Address): Field => ({
+  name: header.toLowerCase(),
+  text: `${header}: ${name && `${name} `}<${Buffer.from(address).toString('latin1')}>\r\n`,
+});
 
 /** The fields with the account's address under the sender's name. Replies still go to the sender. */
 export function underAddress(fields: Field[], account: Address): Field[] {
-  const original = fields.find(({ name }) => name === 'from');
-  const needsReplyTo = original && authorOf(fields) && !valuesOf(fields, 'reply-to').some(Boolean);
-  const dropped = needsReplyTo ? ['from', 'sender', 'reply-to'] : ['from', 'sender'];
+  const name = nameIn(fields.find((field) => field.name === 'from'));
+  const replyTo = valuesOf(fields, 'reply-to').some(Boolean) ? undefined : authorOf(fields);
+  const dropped = replyTo ? ['from', 'sender', 'reply-to'] : ['from', 'sender'];
   return [
-    fromField(original, account),
-    ...(needsReplyTo ? [{ name: 'reply-to', text: `Reply-To:${bytesAfterName(original)}` }] : []),
-    ...fields.filter(({ name }) => !dropped.includes(name)),
+    name ? mailboxField('From', name, account) : fieldOf(headerLine('From', account)),
+    ...(replyTo ? [mailboxField('Reply-To', name, replyTo)] : []),
+    ...fields.filter((field) => !dropped.includes(field.name)),
   ];
 }
 

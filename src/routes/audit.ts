@@ -30,10 +30,13 @@ const Erased = Type.Object(
     messages: Count('Messages that held the address.'),
     namedIn: Type.Array(
       Type.Object(
-        { kind: Choice(['monitor', 'schedule', 'template', 'user']), name: Text('Its code, name, number or login.') },
+        {
+          kind: Choice(['message', 'monitor', 'schedule', 'template', 'user']),
+          name: Text('Its id, code, name, number or login.'),
+        },
         { title: 'Mention' },
       ),
-      { description: 'Settings that name the address. They are left as they are.' },
+      { description: 'Settings, and unsent mail that came by SMTP, that name the address. They are left as they are.' },
     ),
   },
   { title: 'Erased', description: 'What was erased, or would be.' },

@@ -10,8 +10,8 @@ import type { Tables } from './tables.js';
 
 /** The column to walk each table by, and the columns that can hold an address. */
 export const SEARCHED = {
-  _send: ['ID_SEND', 'EMAIL', 'DW', 'UDW', 'REPLY_TO', 'SUBJECT', 'MAIL_CONTENT'],
-  outbox_archive: ['ID_SEND', 'EMAIL', 'DW', 'UDW', 'REPLY_TO', 'SUBJECT', 'MAIL_CONTENT'],
+  _send: ['ID_SEND', 'LOGIN', 'EMAIL', 'DW', 'UDW', 'REPLY_TO', 'SUBJECT', 'MAIL_CONTENT'],
+  outbox_archive: ['ID_SEND', 'LOGIN', 'EMAIL', 'DW', 'UDW', 'REPLY_TO', 'SUBJECT', 'MAIL_CONTENT'],
   outbox_message: ['id', 'recipients', 'lastError', 'proof'],
   outbox_part: ['sendId', 'content', 'filename'],
   outbox_event: ['sendId', 'detail', 'data'],

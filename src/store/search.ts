@@ -27,8 +27,8 @@ export interface Filter {
   troubled?: boolean;
   /** With `troubled`, keeps those that were captured or redirected. */
   orDiverted?: boolean;
-  /** Leaves out held rows that may be new ones under a reused id, and erased ones. */
-  confirmed?: boolean;
+  /** Leaves out what only a person should requeue: a row that may be a new one under a reused id, and erased or resent mail. */
+  safeToRequeue?: boolean;
   unexpiredAt?: number;
   /** In the database's own time. */
   since?: string;
@@ -61,6 +61,9 @@ export const stateInSql = ({ syntax }: Session): RawBuilder<State> =>
   when upper(coalesce(s.ACH, '')) <> '0' then 'H'
   when m.ach = '0' and (m.state in ('F', 'H') or (m.state = 'D' and coalesce(${syntax.integer('s.[REPEAT]')}, 1) <> 0)) then m.state
   else 'N' end`);
+
+export const WAS_RESENT = `exists (select 1 from outbox_message as r
+  where r.resendOf is not null and r.resendOf = m.id and r.createdAt >= m.createdAt and r.state <> 'X')`;
 
 export function joined({ db, syntax }: Session, source: Source) {
   return db.selectFrom(`${source} as s` as '_send as s').leftJoin('outbox_message as m', (join) => {
@@ -136,7 +139,7 @@ export function conditions(session: Session, filter: Filter): RawBuilder<SqlBool
     ...present([
       states && sql`${state} in (${sql.join(states)})`,
       troubled && sql`(${state} <> 'Y' or m.refusedAt is not null${orDiverted})`,
-      filter.confirmed && sql`coalesce(m.unconfirmed, 0) = 0 and m.erasedAt is null`,
+      filter.safeToRequeue && sql`coalesce(m.unconfirmed, 0) = 0 and m.erasedAt is null and not ${sql.raw(WAS_RESENT)}`,
       unexpiredAt !== undefined && sql`(m.expiresAt is null or m.expiresAt > ${unexpiredAt})`,
       firma && sql`s.FIRMA in (${sql.join(firma)})`,
       account &&

@@ -1,6 +1,6 @@
 import { type RawBuilder, sql } from 'kysely';
 import type { Flag, MessageRecord, State } from '../domain/message.js';
-import { conditions, type Filter, joined, type Source, stateInSql } from './search.js';
+import { conditions, type Filter, joined, type Source, stateInSql, WAS_RESENT } from './search.js';
 import { asText } from './send-rows.js';
 import type { Session, Syntax } from './store.js';
 
@@ -29,13 +29,12 @@ const followedIn = (source: Source, collation: string): string => `exists (
     and coalesce(later.PRX, '') = coalesce(s.PRX, '') ${collation} and coalesce(later.FIRMA, '') = coalesce(s.FIRMA, '') ${collation}
     and (upper(later.ACH) = '1' or (r.state = 'Y' and r.owed = 1)) and r.refusedAt is null)`;
 
-/** The first branch spares mail that went well the look-ups. */
+/** A resend acknowledges its original, and a bounce that comes later takes that back. */
 const replaced = ({ ownCollation }: Syntax): RawBuilder<Group['replaced']> =>
   sql.raw(`case
-    when m.id is null or (m.state not in ('D', 'H') and m.refusedAt is null) then null
-    when exists (select 1 from outbox_message as r
-      where r.resendOf is not null and r.resendOf = m.id and r.createdAt >= m.createdAt and r.state <> 'X') then 'resent'
-    when m.acknowledged = 0 or s.REFNO = 0 then null
+    when coalesce(m.acknowledged, 0) = 0 or (m.state not in ('D', 'H') and m.refusedAt is null) then null
+    when ${WAS_RESENT} then 'resent'
+    when s.REFNO = 0 then null
     when ${followedIn('_send', ownCollation)} or ${followedIn('outbox_archive', ownCollation)} then 'followed'
   end`);
 

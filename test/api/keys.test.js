@@ -24,16 +24,22 @@ const OWN_MESSAGES = [
   'getMessage',
   'getRawMessage',
   'cancelMessage',
+  'getStatuses',
+  'exportMessages',
+  'getAttachment',
+  'listEvents',
+  'resendMessage',
+  'getMe',
 ];
 const OPERATING = ['requeueMessage', 'acknowledgeMessage', 'cancelMessages', 'requeueMessages', 'acknowledgeMessages'];
 
 /** Written out here, apart from the routes' own declarations, so that a new route is closed until it is listed. */
 const MAY_CALL = {
-  status: ({ id }) => id === 'getStatus',
+  status: ({ id }) => ['getStatus', 'getStatuses', 'getMe'].includes(id),
   send: ({ id }) => OWN_MESSAGES.includes(id),
-  'send-as': () => false,
-  runs: ({ id }) => ['reportRun', 'closeRun'].includes(id),
-  read: ({ method }) => method === 'get',
+  'send-as': ({ id }) => id === 'getMe',
+  runs: ({ id }) => ['reportRun', 'closeRun', 'getMe'].includes(id),
+  read: ({ id, method }) => (method === 'get' && id !== 'listAudit') || id === 'getStatuses',
   acme: ({ id }) => [...OWN_MESSAGES, ...OPERATING].includes(id),
 };
 

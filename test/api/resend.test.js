@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { noteHeard } from '../../src/services/feedback/hearing.js';
+import { readRecords } from '../../src/store/records.js';
 import { ENGINES } from '../support/database.js';
 import { insertRow } from '../support/erp-rows.js';
 import { setUp } from '../support/harness.js';
@@ -103,6 +105,22 @@ describe.each(ENGINES)('sending again, on %s', (engine) => {
       .toMatchObject({ state: 'Y', partial: false, cc: '林 <c@example.test>', bcc: null });
     expect(smtp.recipients()).toEqual(['a@example.test', 'c@example.test']);
   });
+});
+
+test('a bounce that comes after a resend counts, and a bulk requeue still leaves the original alone', async () => {
+  const { api, core } = await start('sqlite');
+  const { id } = await api.reaches(await api.enqueue({ refno: 1 }), 'Y');
+  await api.reaches((await resend(api, id, { to: 'b@example.test' })).id, 'Y');
+  const news = {
+    actor: 'test',
+    at: Date.now(),
+    heardOf: ([address]) => [{ address, status: 'bounced', reply: '550' }],
+  };
+  await core.store.change(async (batch) =>
+    noteHeard(batch, [(await readRecords(batch, [id])).get(id)], news, Date.now()),
+  );
+  expect(await allSent(api, 'refno=1')).toBe(false);
+  expect(await api.ok(api.post('/v1/messages/requeue', { filter: { state: 'Y' } }))).toEqual({ count: 0 });
 });
 
 test('a key resends only what it may see and send', async () => {

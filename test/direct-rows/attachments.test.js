@@ -42,6 +42,19 @@ describe.each(ENGINES)('attachments of direct rows, on %s', (engine) => {
     expect(await namesIn(smtp, 1)).toEqual([]);
   });
 
+  test('replace those of an earlier message that may not be the same one', async () => {
+    const { api, smtp, database } = await setUp(engine);
+    await api.reaches(await write(database, {}, (transaction, id) => attach(transaction, id, 'first.pdf')), 'Y');
+    await truncate(database);
+    const id = await write(database, { EMAIL: 'b@example.test' }, (transaction, id) =>
+      attach(transaction, id, 'second.pdf'),
+    );
+    await expect.poll(() => countRows(database, 'outbox_attachment')).toBe(0);
+    await api.post(`/v1/messages/${id}/requeue`);
+    await expect.poll(() => smtp.messages).toHaveLength(2);
+    expect(await namesIn(smtp, 1)).toEqual(['second.pdf']);
+  });
+
   test('that are added to a held or waiting row go too', async () => {
     const { api, smtp, database } = await setUp(engine);
     await api.ok(api.post('/v1/accounts/SYS/pause'));

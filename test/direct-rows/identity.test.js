@@ -122,7 +122,7 @@ describe.each(ENGINES)('a row that is edited, replaced or deleted (%s)', (engine
     expect((await api.message(world.id)).attachments).toHaveLength(1);
   });
 
-  test('a deleted dead letter stays until the webhook has been told of it', async () => {
+  test('the webhook is told of a dead letter whose row was deleted at once', async () => {
     const webhook = await startWebhook();
     const { api, core, app, database } = await setUp({
       start: false,
@@ -133,7 +133,6 @@ describe.each(ENGINES)('a row that is edited, replaced or deleted (%s)', (engine
     await database.query('delete from _send');
     await sync(core, [1], Date.now());
     await trimOldData(core, Date.now(), { atOnce: true });
-    expect(await countRows(database, 'outbox_message')).toBe(1);
     await app.work.once(Date.now());
     expect([webhook.events('dead_letters').length, await countRows(database, 'outbox_message')]).toEqual([1, 0]);
   });

@@ -65,7 +65,9 @@ test.for(Object.keys(DISKS))(
     disk.free(service.child.pid);
     for (const [number, { text, answer }] of requests.entries()) {
       const again = await api.ok(post(number, text), answer.status === 202 ? 200 : 202);
-      expect(await api.reaches(again.id, 'Y')).toMatchObject({ ach: '1', repeat: 1, possibleDuplicate: false });
+      await expect
+        .poll(() => api.message(again.id))
+        .toMatchObject({ state: 'Y', ach: '1', repeat: 1, possibleDuplicate: false });
     }
     expect(smtp.recipients().sort()).toEqual(requests.map((_, number) => `n${number}@example.test`).sort());
     expect(await service.stop()).toBe(0);

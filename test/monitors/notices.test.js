@@ -70,7 +70,12 @@ describe.each(ENGINES)('notices on %s', (engine) => {
   test('a daily rule runs once at each due time, and reminds every day', async () => {
     const world = await setUpIdle(engine, { config: { timezone: 'UTC' } });
     const midnight = Math.floor(Date.now() / DAY) * DAY;
-    await changeRule(world.core, 'MAILQ_STUCK', { enabled: true, recipients, cron: '0 6 * * *' }, midnight);
+    await changeRule(
+      world.core,
+      'MAILQ_STUCK',
+      { enabled: true, recipients, cron: '0 6 * * *' },
+      { actor: 'test', now: midnight },
+    );
     await plantDead(world);
     const reasonAt = async (time) =>
       (await runRule(world.core, 'MAILQ_STUCK', midnight + time, { onlyIfDue: true }))?.reason;

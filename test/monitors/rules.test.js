@@ -138,8 +138,13 @@ describe.each(ENGINES)('the rules on %s', (engine) => {
 
   test('SKD_MISSED, from the end of the grace until the job reports', async () => {
     const world = await setUpIdle(engine, { config: { timezone: 'Europe/Warsaw' } });
-    await putSchedule(world.core, 'backup', { cron: '0 14 * * *', graceMinutes: 30 }, NOW - HOUR);
-    await putSchedule(world.core, 'off', { cron: '* * * * *', enabled: false }, NOW - DAY);
+    await putSchedule(
+      world.core,
+      'backup',
+      { cron: '0 14 * * *', graceMinutes: 30 },
+      { actor: 'test', now: NOW - HOUR },
+    );
+    await putSchedule(world.core, 'off', { cron: '* * * * *', enabled: false }, { actor: 'test', now: NOW - DAY });
     const missedAt = (now) => hitsOf(world, 'SKD_MISSED', now);
     const fingerprintAt = async (now) => (await findings(world, 'SKD_MISSED', now)).fingerprint();
 
@@ -188,7 +193,8 @@ describe.each(ENGINES)('the rules on %s', (engine) => {
     await database.query('update log_sys_skd set srvdbid = 8 where pkid = 1');
     expect(await (await findings(world, 'SKD_HEALTH')).fingerprint()).not.toBe(before);
 
-    for (const name of ['FINE', 'OLD']) await putSchedule(core, name, { cron: '30 10 * * *' }, NOW - 3 * HOUR);
+    for (const name of ['FINE', 'OLD'])
+      await putSchedule(core, name, { cron: '30 10 * * *' }, { actor: 'test', now: NOW - 3 * HOUR });
     expect(await hitsOf(world, 'SKD_MISSED')).toEqual([['OLD', 'missed']]);
   });
 });

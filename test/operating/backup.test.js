@@ -16,7 +16,8 @@ test('a backup made while the service runs has every row, and holds its waiting 
     stdout: expect.stringContaining('200 messages'),
   });
   expect(statSync(file).mode & 0o77).toBe(0);
-  for (const wrong of [join(folder, 'outbox.db'), join(folder, 'none', 'a.db')])
+  expect((await runOutbox(['backup', file], env)).code).toBe(0);
+  for (const wrong of [env.OUTBOX_CONFIG, join(folder, 'outbox.db'), join(folder, 'none', 'a.db')])
     expect((await runOutbox(['backup', wrong], env)).code).toBe(2);
   await first.stop();
 

@@ -148,6 +148,36 @@ describe.each(ENGINES)('an erasure, on %s', (engine) => {
   });
 });
 
+test('mail that came by SMTP leaves with its content untouched, and a later erasure takes the rest', async () => {
+  const { api, smtp, smtpPort, database } = await setUp('sqlite', { config: { smtpServer: { port: 0 } } });
+  const client = await owned(smtpDialogue(smtpPort));
+  await api.ok(api.post('/v1/accounts/SYS/pause'));
+  const content = `Subject: About ${ADDRESS}\r\nContent-Transfer-Encoding: base64\r\n\r\n${btoa(`Write to ${ADDRESS}`)}`;
+  const blind = Array.from({ length: 7 }, (_, place) => `customer0${place}@example.test`);
+  await client.send(`To: a@example.test\r\nCc: ${NAMED}\r\n${content}`, ['a@example.test', ADDRESS]);
+  await client.send('Subject: News\r\n\r\nFor all', [...blind.slice(0, 6), ADDRESS]);
+  await client.send(`To: ${NAMED}\r\n\r\nher private letter`, [ADDRESS, ...blind]);
+  await client.send(`From: ${NAMED}\r\nTo: a@example.test\r\n\r\nA scan`);
+
+  expect(await erase(api)).toEqual({ messages: 4, namedIn: [{ kind: 'message', name: '1' }] });
+  await api.ok(api.post('/v1/accounts/SYS/resume'));
+  for (const [place, state] of [...'YYXY'].entries()) await api.reaches(place + 1, state);
+  expect(smtp.messages.some(({ raw }) => raw.includes(content))).toBe(true);
+  expect(smtp.recipients().toSorted()).toEqual(['a@example.test', 'a@example.test', ...blind.slice(0, 6)]);
+
+  expect(await erase(api)).toEqual({ messages: 1, namedIn: [] });
+  expect((await api.message(1)).text).toBe('Write to [erased]');
+  expect(TRACES.test(await everythingIn(database))).toBe(false);
+});
+
+test('a row that has not been picked up loses its attachments too', async () => {
+  const { api, database } = await setUp('sqlite', { start: false });
+  const id = await insertRow(database, { EMAIL: ADDRESS, LOGIN: ADDRESS });
+  await database.query(`insert into outbox_attachment values (${id}, 'a.txt', 'her private file', null, null)`);
+  await erase(api);
+  expect([(await api.message(id)).state, TRACES.test(await everythingIn(database))]).toEqual(['X', false]);
+});
+
 test('`outbox erase` reports the settings that name the address, and leaves them alone', async () => {
   const { api } = await setUp('sqlite', { config: { tasks: { stock: { sql: 'select 1' } } } });
   await api.ok(api.put('/v1/monitors/MAILQ_STUCK', { recipients: `it@example.test\n${ADDRESS}` }));
@@ -167,7 +197,10 @@ test.each([
   ['Ewa <EWA@firma.pl>, see ewa@firma.pl.', '[erased] <[erased]>, see [erased].'],
   ['jan.ewa@firma.pl ewa@firma.pl.com newa@firma.pl ewa@firma.plus ewa@other.pl ewa.k@firma.pl jan@ewa.pl', null],
   ['請寄給ewa@firma.pl謝謝', '請寄給[erased]謝謝'],
-  ['Ewakuacja, Drewa', null],
+  ['Ewakuacja, <ewa>Ewa</ewa>, /ewa/1, Ewa.pdf', null],
+  ['EWA NOWAK, Ewa Nowakowska, ?to=ewa%40firma.pl', '[erased], Ewa Nowakowska, ?to=[erased]'],
 ])('%s becomes %s', (text, expected) => {
-  expect(new Person({ name: 'Ewa', address: 'ewa@firma.pl' }).scrub(text)).toBe(expected ?? text);
+  const person = new Person({ name: 'Ewa', address: 'ewa@firma.pl' });
+  person.learnName('Ewa Nowak');
+  expect(person.scrub(text)).toBe(expected ?? text);
 });

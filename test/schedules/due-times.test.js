@@ -23,7 +23,7 @@ describe.each(ENGINES)('due times on %s', (engine) => {
       await Promise.all(runners.map((tasks) => tasks.untilIdle()));
       return runs.filter(Boolean).length;
     };
-    await putSchedule(core, 'hourly', { cron: '0 * * * *', task: 'quick' }, MIDNIGHT);
+    await putSchedule(core, 'hourly', { cron: '0 * * * *', task: 'quick' }, { actor: 'test', now: MIDNIGHT });
 
     expect(await startedAt(MIDNIGHT + HOUR - 1)).toBe(0);
     expect(await startedAt(MIDNIGHT + HOUR)).toBe(1);
@@ -39,12 +39,12 @@ describe.each(ENGINES)('due times on %s', (engine) => {
   test('a run never starts beside the previous one, which it follows instead', async () => {
     const { api, app, core, database } = await setUpIdle(engine, { config });
     await holdSlowQuery({ database });
-    await putSchedule(core, 'job', { cron: '0 * * * *', task: 'slow' }, MIDNIGHT);
+    await putSchedule(core, 'job', { cron: '0 * * * *', task: 'slow' }, { actor: 'test', now: MIDNIGHT });
     expect(await app.tasks.startIfDue('job', MIDNIGHT + HOUR)).toBeDefined();
     expect(await app.tasks.startIfDue('job', MIDNIGHT + 2 * HOUR)).toBeUndefined();
     expect((await api.ok(api.post('/v1/schedules/job/run'), 409)).detail).toMatch(/running already/);
 
-    await putSchedule(core, 'job', { cron: '0 * * * *', task: 'quick' }, MIDNIGHT + 2 * HOUR);
+    await putSchedule(core, 'job', { cron: '0 * * * *', task: 'quick' }, { actor: 'test', now: MIDNIGHT + 2 * HOUR });
     await app.tasks.untilIdle();
     expect(await app.tasks.startIfDue('job', MIDNIGHT + 2 * HOUR + 1)).toBeDefined();
   });
@@ -52,11 +52,11 @@ describe.each(ENGINES)('due times on %s', (engine) => {
   test('a schedule that is switched on, or given a task, waits for its next time', async () => {
     const { app, core } = await setUpIdle(engine, { config });
     const cron = '0 * * * *';
-    await putSchedule(core, 'off', { cron, task: 'quick', enabled: false }, MIDNIGHT);
-    await putSchedule(core, 'outside', { cron }, MIDNIGHT);
+    await putSchedule(core, 'off', { cron, task: 'quick', enabled: false }, { actor: 'test', now: MIDNIGHT });
+    await putSchedule(core, 'outside', { cron }, { actor: 'test', now: MIDNIGHT });
     for (const name of ['off', 'outside']) {
       expect(await app.tasks.startIfDue(name, MIDNIGHT + DAY)).toBeUndefined();
-      const saved = await putSchedule(core, name, { cron, task: 'quick' }, MIDNIGHT + DAY + 1);
+      const saved = await putSchedule(core, name, { cron, task: 'quick' }, { actor: 'test', now: MIDNIGHT + DAY + 1 });
       expect(saved.nextRunAt).toBe('2027-06-02T01:00:00.000Z');
     }
   });

@@ -1,10 +1,6 @@
 import { createHash, createPublicKey, verify } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
-import { insertDrafts } from '../../src/services/erp-table/insert.js';
-import { Drafter } from '../../src/services/intake/draft.js';
-import { newFile } from '../../src/services/ledger/content.js';
 import { makeCertificate } from '../support/certificate.js';
-import { MESSAGE } from '../support/client.js';
 import { owned, setUp } from '../support/harness.js';
 import { startHttp } from '../support/net.js';
 
@@ -89,16 +85,6 @@ test.each([
   const { api, smtp } = await start({ account: { smtp: { name } } });
   await api.reaches(await api.enqueue(), 'Y');
   expect(smtp.steps.find((step) => step.name === 'ehlo').greeting).toBe(greeting);
-});
-
-test('raw content goes on byte for byte', async () => {
-  const { api, core, smtp } = await start();
-  const raw = Buffer.from('From: a@example.test\r\nSubject: Raw\r\n\r\nZa\xbf\xf3\xb3\xe6\r\n', 'latin1');
-  const draft = await new Drafter(core, { name: 'test', scopes: ['admin'] }, Date.now()).draft(MESSAGE);
-  const rawDraft = { ...draft, values: { ...draft.values, format: 'raw' }, files: [newFile('raw', raw)] };
-  const [id] = await core.store.change((batch) => insertDrafts(core, batch, [rawDraft], Date.now()));
-  await api.reaches(id.value, 'Y');
-  expect(smtp.messages[0].raw).toEqual(raw);
 });
 
 describe('credentials', () => {

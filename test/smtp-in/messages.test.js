@@ -92,8 +92,10 @@ test.each([
     'r@example.test',
   ],
   ['"Nowak, Ewa" <e@example.test>', '', '"Nowak, Ewa" <erp@example.test>', '"Nowak, Ewa" <e@example.test>'],
-  ['root@example.test (Cron Daemon)', '', 'Cron Daemon <erp@example.test>', 'root@example.test (Cron Daemon)'],
-  ['jan@example.test', '', 'ERP <erp@example.test>', 'jan@example.test'],
+  ['root@example.test (Cron Daemon)', '', 'Cron Daemon <erp@example.test>', 'Cron Daemon <root@example.test>'],
+  ['jan@example.test', '', 'ERP <erp@example.test>', '<jan@example.test>'],
+  ['Kowalski, Jan <j@example.test>', '', '"Kowalski, Jan" <erp@example.test>', '"Kowalski, Jan" <j@example.test>'],
+  ['erp@example.test\rFrom: boss@example.test', '', 'ERP <erp@example.test>', undefined],
   ['Scanner <scanner>', '', 'Scanner <erp@example.test>', undefined],
   ['boss@example.test, <erp@example.test>', '', '"boss@example.test," <erp@example.test>', undefined],
   ['erp@example.test\r\nFrom: boss@example.test', '', 'ERP <erp@example.test>', undefined],
@@ -130,6 +132,7 @@ test("a device's message with no header gets From, Message-ID and Date", async (
 
 test.each([
   ['X-Outbox-Firma: OTHER', /^550 .*may not send for "OTHER"/],
+  ['Subject: one\r\ntwo\r\nBcc: b@example.test', /^550 .*Bcc: comes after a line that is no header field/],
   ['X-Outbox-Refno: 12a', /^550 .*refno/],
   ['X-Outbox-Refnr: 12', /^550 .*X-Outbox-Refnr: is unknown/],
   ['X-Outbox-Refno: 1\r\nX-Outbox-Refno: 2', /^550 .*given twice/],
@@ -139,6 +142,17 @@ test.each([
   const { scanner } = await listening('sqlite');
   expect(await scanner.send(mail(`${header}\r\n`))).toMatch(reply);
   expect(idIn(await scanner.send(mail()))).toBe(1);
+});
+
+test.each([
+  ['a byte-order mark', '\ufeffBcc: b@example.test\r\n'],
+  ["a mailbox's first line", 'From jan@example.test Mon Jan  4 10:00:00 2027\nBcc: b@example.test\n'],
+  ['a lone CR', 'X-A: 1\rBcc: b@example.test\r'],
+  ['15,000 equal fields', `${'X-Outbox-Prx:\n'.repeat(15_000)}Bcc: b@example.test\r\n`],
+])('a header with %s keeps its Bcc secret', async (_, start) => {
+  const { smtp, scanner, sent } = await listening('sqlite');
+  expect(await sent(scanner, mail(start + OWN))).toMatchObject({ subject: 'Hello' });
+  expect(smtp.messages[0].raw.toString()).not.toMatch(/b@example|jan@/);
 });
 
 test('it is signed, and obeys redirectTo', async () => {
@@ -203,7 +217,7 @@ test('splitting any bytes loses none, and adds at most the empty line', () => {
     fc.property(fc.array(piece), (pieces) => {
       const bytes = withCrlf(Buffer.from(pieces.join(''), 'latin1'));
       const joined = joinRaw(splitRaw(bytes)).toString('latin1');
-      expect(joined).not.toMatch(/(?<!\r)\n/);
+      expect(joined).not.toMatch(/(?<!\r)\n|\r(?!\n)/);
       expect([0, 2]).toContain(joined.length - bytes.length);
       expect(joined.replace(/[\r\n]/g, '')).toBe(pieces.join('').replace(/[\r\n]/g, ''));
     }),

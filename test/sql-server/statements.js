@@ -44,7 +44,7 @@ const FILTERS = [
     unexpiredAt: 1,
     origin: 'a',
     orDiverted: true,
-    confirmed: true,
+    safeToRequeue: true,
   },
 ];
 

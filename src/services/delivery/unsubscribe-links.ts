@@ -64,10 +64,14 @@ export function withUnsubscribeLink(
 ): Mail {
   const { address } = onlyRecipient(config, recipients);
   const url = `${config.publicUrl}/unsubscribe/${seal(linkKey as Buffer, { id, list, address })}`;
+  const filled = (body: string | undefined, written: string): string | undefined =>
+    body
+      ?.replace(UNSUBSCRIBE_URL.pattern, () => written)
+      .replaceAll(UNSUBSCRIBE_URL.encoded, () => encodeURIComponent(url));
   return {
     ...mail,
-    html: mail.html?.replace(UNSUBSCRIBE_URL.pattern, () => escapeHtml(url)),
-    text: mail.text?.replace(UNSUBSCRIBE_URL.pattern, () => url),
+    html: filled(mail.html, escapeHtml(url)),
+    text: filled(mail.text, url),
     headers: { ...mail.headers, 'List-Unsubscribe': `<${url}>`, 'List-Unsubscribe-Post': 'List-Unsubscribe=One-Click' },
   };
 }

@@ -3,12 +3,16 @@
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { hasEffect } from '../../domain/message.js';
 import { Problem } from '../../errors.js';
 import type { Address } from '../../mail/addresses.js';
 import { readAccounts, saveAccount } from '../../store/accounts.js';
 import { chunks } from '../../store/lists.js';
 import { findAddressed, findMentioning, rewriteMentions, type Searched } from '../../store/mentions.js';
+import { readRecords, readResends } from '../../store/records.js';
 import { readSchedules } from '../../store/schedules.js';
+import { readEveryRow } from '../../store/send-rows.js';
+import { measureStaged } from '../../store/staged.js';
 import type { Session } from '../../store/store.js';
 import { findMentions } from '../../store/templates.js';
 import { readUsers } from '../../store/users.js';
@@ -17,7 +21,8 @@ import { audit, type Deed } from '../audit.js';
 import type { Needs } from '../core.js';
 import { copyName } from '../delivery/deliver.js';
 import { takeUpStaged } from '../erp-table/staged.js';
-import { circumstancesOf } from '../erp-table/sync.js';
+import { circumstancesOf, readCurrent } from '../erp-table/sync.js';
+import { saveChanges } from '../erp-table/write-back.js';
 import { deleteUnusedFiles } from '../ledger/content.js';
 import { addressHashOf } from '../ledger/suppressions.js';
 import { eraseMessage, examineMessage, NotYet } from './message.js';
@@ -38,7 +43,7 @@ const QUOTING: [Searched, { keys: string[]; json: string[] }][] = [
 ];
 
 export interface Mention {
-  kind: 'monitor' | 'schedule' | 'template' | 'user';
+  kind: 'message' | 'monitor' | 'schedule' | 'template' | 'user';
   name: string;
 }
 
@@ -57,7 +62,13 @@ async function findInSettings(session: Session, person: Person): Promise<Mention
 async function findMessageIds(session: Session, person: Person): Promise<number[]> {
   const ids = await findAddressed(session, person.address);
   for (const table of MESSAGE_TABLES) ids.push(...(await findMentioning(session, table, person.spellings)));
-  return [...new Set(ids)];
+  const all = new Set(ids);
+  // A message that came by SMTP keeps its header when it is sent again to someone else.
+  for (const id of all) {
+    const record = (await readRecords(session, [id])).get(id);
+    if (record) for (const resend of await readResends(session, record)) all.add(resend);
+  }
+  return [...all];
 }
 
 /** Returns the ids that were still being sent when its patience ran out. */
@@ -70,7 +81,16 @@ async function eraseMessages(
   const busy: number[] = [];
   const eraseOne = async (id: number): Promise<void> => {
     const circumstances = await circumstancesOf(core, Date.now());
-    await takeUpStaged(core, [id], circumstances.now);
+    if ((await measureStaged(core.store.internal, [id])).length) {
+      // Not by a sync, which would wake the sender.
+      await core.store.change(async (batch) =>
+        saveChanges(
+          batch,
+          (await readCurrent(batch, [id], circumstances)).map(({ change }) => change).filter(hasEffect),
+        ),
+      );
+      await takeUpStaged(core, [id], circumstances.now);
+    }
     try {
       const record = await core.store.change((batch) =>
         eraseMessage(core, batch, person, id, { actor, now: circumstances.now }, circumstances),
@@ -86,6 +106,17 @@ async function eraseMessages(
   for (const giveUpAt = performance.now() + PATIENCE; busy.length && performance.now() < giveUpAt; await sleep(200))
     for (const id of busy.splice(0)) await eraseOne(id);
   return busy;
+}
+
+/** Waiting mail that came by SMTP may be signed, so its text is not changed. */
+async function findStillQuoting(session: Session, person: Person, ids: number[]): Promise<Mention[]> {
+  const mentions: Mention[] = [];
+  for (const id of ids) {
+    const [row] = await readEveryRow(session, '_send', [id], 'whole');
+    if (row && (person.isIn(row.SUBJECT) || person.isIn(row.MAIL_CONTENT)))
+      mentions.push({ kind: 'message', name: String(id) });
+  }
+  return mentions;
 }
 
 async function eraseQuotations({ store }: Needs<'store'>, person: Person): Promise<void> {
@@ -138,5 +169,5 @@ export async function erase(
       409,
       `The erasure is not complete, because message ${busy[0]} is being sent. Repeat it in a few minutes`,
     );
-  return { messages, namedIn };
+  return { messages, namedIn: [...namedIn, ...(await findStillQuoting(store.reader, person, ids))] };
 }

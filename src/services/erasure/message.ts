@@ -3,24 +3,25 @@
 import { amend, type Change, isWaiting, type MessageRecord, unchanged } from '../../domain/message.js';
 import { type Recipient, recipientsOf } from '../../domain/recipients.js';
 import { cancel } from '../../domain/transitions.js';
+import { splitRaw } from '../../mail/raw.js';
 import type { Batch } from '../../store/batch.js';
 import { deleteAddressed, rewriteRow } from '../../store/mentions.js';
 import { deleteParts, readParts, storeBlobs } from '../../store/parts.js';
 import { readIndexedAddresses, readRecords } from '../../store/records.js';
 import { readEveryRow, type SendRow } from '../../store/send-rows.js';
 import type { Session } from '../../store/store.js';
-import type { PartRow } from '../../store/tables.js';
 import type { Deed } from '../audit.js';
 import type { Needs } from '../core.js';
 import type { Proof } from '../delivery/proof.js';
-import { exactCopies, TEXT_COLUMNS, type Texts, textPart, withExactText } from '../erp-table/exact-text.js';
+import { exactCopies, TEXT_COLUMNS, textPart, withExactText } from '../erp-table/exact-text.js';
 import { identityOf, marksOf } from '../erp-table/identity.js';
 import { type Circumstances, followRow } from '../erp-table/reconcile.js';
 import { addressedTo, addressesOf } from '../erp-table/rows.js';
 import { saveChanges } from '../erp-table/write-back.js';
-import { contentsOf, countEnclosures, type NewPart, newFile, readFile } from '../ledger/content.js';
+import { contentsOf, countEnclosures, readFile } from '../ledger/content.js';
+import { remainsOf } from './content.js';
 import { ERASED, type Person } from './person.js';
-import { isOnlyTo, learnNames, learnNamesInRaw, rawWithout, textsWithout } from './texts.js';
+import { addressesInHeader, learnNames } from './texts.js';
 
 type Table = '_send' | 'outbox_archive';
 
@@ -44,26 +45,6 @@ function recordWithout(person: Person, change: Change, { actor, now }: Deed): Ch
   return { ...amend(change, values, now, { event: 'erased', actor }), addresses: undefined };
 }
 
-/** The parts that go with the row's new texts. The copies of exact text are made anew, since they count only beside their column. */
-async function partsWithout(
-  session: Session,
-  person: Person,
-  parts: PartRow[],
-  texts: Texts,
-  stored: Texts,
-  alternative?: string,
-) {
-  const raw = parts.find(({ kind }) => kind === 'raw');
-  const files = raw ? [newFile('raw', rawWithout(person, await readFile(session, raw)))] : [];
-  const kept = parts.flatMap((part): NewPart[] => {
-    if (part.kind === 'attachment') return [{ ...part, filename: person.scrub(part.filename ?? '') }];
-    if (part.kind === 'headers') return [{ ...part, content: person.scrubJson(part.content ?? '{}') }];
-    return part.kind === 'refusal' ? [{ ...part, content: person.scrub(part.content ?? '') }] : [];
-  });
-  const plain = alternative ? [textPart('alternative', person.scrub(alternative), stored.MAIL_CONTENT)] : [];
-  return { files, parts: [...files.map(({ part }) => part), ...kept, ...exactCopies(texts, stored), ...plain] };
-}
-
 /** `change` is absent for an archived row that has no record of its own. */
 async function eraseRow(
   core: Needs<'store'>,
@@ -76,43 +57,48 @@ async function eraseRow(
 ): Promise<Change | undefined> {
   const id = found.ID_SEND;
   const ownParts = change?.before && change.record.parts ? ((await readParts(batch, [id])).get(id) ?? []) : [];
-  const { row, alternative } = withExactText(found, ownParts);
-  const dropsContent = isOnlyTo(person, row);
-  const texts = textsWithout(person, row, dropsContent);
+  const exact = withExactText(found, ownParts);
+  const { row } = exact;
+  const mayStillLeave = table === '_send' && change?.record.state !== 'Y' && change?.record.state !== 'X';
+  const { texts, isDropped, ...remains } = await remainsOf(batch, person, exact, ownParts, mayStillLeave);
   const changed = TEXT_COLUMNS.filter((column) => (texts[column] ?? '') !== (row[column] ?? ''));
   const asStored = await core.store.foreseeLosses(changed.map((column) => texts[column] ?? ''));
   const stored = { ...found };
   for (const column of changed)
     stored[column] = table === '_send' ? asStored(column, texts[column] ?? '') : (texts[column] ?? '');
   const values = Object.fromEntries(changed.map((column) => [column, texts[column]]));
-  if (changed.length)
-    rewriteRow(batch, table, found, table === 'outbox_archive' && dropsContent ? { ...values, purged: 1 } : values);
+  const others = {
+    ...(person.isIn(found.LOGIN) && { LOGIN: null }),
+    ...(table === 'outbox_archive' && isDropped && { purged: 1 }),
+  };
+  if (changed.length || Object.keys(others).length) rewriteRow(batch, table, found, { ...values, ...others });
   if (!change) return undefined;
 
-  const { files, parts } = dropsContent
-    ? { files: [], parts: [] }
-    : await partsWithout(batch, person, ownParts, { ...row, ...values }, stored, alternative);
-  await storeBlobs(batch, contentsOf(files));
+  const plain = remains.alternative ? [textPart('alternative', remains.alternative, stored.MAIL_CONTENT)] : [];
+  const copies = exactCopies({ ...row, ...values }, stored).filter(({ content }) => content);
+  const parts = [...remains.parts, ...copies, ...plain];
+  await storeBlobs(batch, contentsOf(remains.files));
   deleteParts(batch, [id]);
   batch.add({ kind: 'insert', table: 'outbox_part', rows: parts.map((part, seq) => ({ ...part, sendId: id, seq })) });
 
   const { actor, now } = deed;
-  const { state, erasedAt } = change.record;
-  const mustCancel = dropsContent && table === '_send' && (isWaiting(state) || state === 'H');
+  const { state, erasedAt, format } = change.record;
+  const mustCancel = isDropped && table === '_send' && (isWaiting(state) || state === 'H');
   const ended = mustCancel ? cancel(change, now, { actor, detail: 'Its recipient was erased' }) : change;
   // With the marks of the new texts, the edit is not taken for the ERP's.
   const counted = {
     marks: marksOf(stored),
     parts: parts.length,
     enclosures: countEnclosures(parts),
-    erasedAt: dropsContent ? now : erasedAt,
+    erasedAt: isDropped ? now : erasedAt,
+    format: remains.format ?? format,
   };
   const erased = recordWithout(person, amend(ended, counted, now), deed);
   return { ...erased, addressed: addressedTo(stored), addresses: change.addresses && addressesOf(addressedTo(stored)) };
 }
 
 const holds = (person: Person, row: SendRow): boolean =>
-  TEXT_COLUMNS.some((column) => person.isIn(row[column])) || addressedTo(row).some(person.is);
+  [...TEXT_COLUMNS, 'LOGIN' as const].some((column) => person.isIn(row[column])) || addressedTo(row).some(person.is);
 
 /** The rows with an id: one in `_send`, and any number in the archive. */
 async function readRows(session: Session, id: number): Promise<{ table: Table; row: SendRow }[]> {
@@ -121,7 +107,7 @@ async function readRows(session: Session, id: number): Promise<{ table: Table; r
   return tables.flatMap((table, place) => found[place]?.map((row) => ({ table, row })) ?? []);
 }
 
-/** Whether the person is in what the service itself keeps about a message. */
+/** Whether the person is in what the service itself keeps about a message. Learns the names that it finds there. */
 async function isKnownBy(session: Session, person: Person, record: MessageRecord | undefined): Promise<boolean> {
   if (!record) return false;
   const [addresses, parts] = await Promise.all([
@@ -134,7 +120,10 @@ async function isKnownBy(session: Session, person: Person, record: MessageRecord
     record.proof,
     ...(parts.get(record.id) ?? []).flatMap(({ content, filename }) => [content, filename]),
   ];
-  return addresses.some(person.is) || texts.some(person.isIn);
+  const raw = parts.get(record.id)?.find(({ kind }) => kind === 'raw');
+  const inHeader = raw ? addressesInHeader(splitRaw(await readFile(session, raw))).filter(person.is) : [];
+  for (const { name } of inHeader) person.learnName(name);
+  return inHeader.length > 0 || addresses.some(person.is) || texts.some(person.isIn);
 }
 
 /** Learns the person's names from the messages with this id, and returns how many of them hold the address. */
@@ -145,11 +134,8 @@ export async function examineMessage(session: Session, person: Person, id: numbe
     readParts(session, [id]),
   ]);
   for (const { row } of rows) learnNames(person, withExactText(row, parts.get(id) ?? []).row);
-  const raw = parts.get(id)?.find(({ kind }) => kind === 'raw');
-  if (raw) learnNamesInRaw(person, await readFile(session, raw));
-  return (
-    rows.filter(({ row }) => holds(person, row)).length || Number(await isKnownBy(session, person, records.get(id)))
-  );
+  const isKnown = await isKnownBy(session, person, records.get(id));
+  return rows.filter(({ row }) => holds(person, row)).length || Number(isKnown);
 }
 
 /** Returns the message's record, if the person was in it. */

@@ -7,8 +7,8 @@ import { isRecord } from '../../validation.js';
 
 export const ERASED = '[erased]';
 
-/** A shorter name would match ordinary words. */
-const SHORTEST_NAME = 3;
+/** One word alone, such as Mark or Faktury, is also an ordinary word, and two Chinese characters may begin another's name. */
+const FULL_NAME = /\p{L}{2}.*\s.*\p{L}{2}|\p{sc=Han}{3}/u;
 
 const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
 const anyOf = (texts: string[]): string => texts.map(escapeRegExp).join('|');
@@ -26,13 +26,16 @@ export class Person {
     this.spellings = [...new Set([this.address, this.address.replace(/(?<=@).*/, domainToUnicode)])];
     // Not as a part of another address: jan.ewa@firma.pl and ewa@firma.pl.com are other people.
     const before = String.raw`(?<![\p{L}\p{N}_+-]|[\p{L}\p{N}]['.])|(?<=[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])`;
-    this.pattern = new RegExp(String.raw`(?:${before})(?:${anyOf(this.spellings)})(?![a-z\d-]|\.[a-z\d])`, 'giu');
+    this.pattern = new RegExp(
+      String.raw`(?:${before})(?:${anyOf([...this.spellings, this.address.replace('@', '%40')])})(?![a-z\d-]|\.[a-z\d])`,
+      'giu',
+    );
     this.learnName(name);
   }
 
   learnName(name: string): void {
     const text = name.trim();
-    if (text.length >= (/\p{sc=Han}/u.test(text) ? 2 : SHORTEST_NAME) && !text.includes('@')) this.names.add(text);
+    if (text && !text.includes('@')) this.names.add(text);
   }
 
   is = ({ address }: { address: string }): boolean => address.toLowerCase() === this.address;
@@ -49,18 +52,20 @@ export class Person {
 
   withoutAddress = (text: string): string => text.replace(this.pattern, ERASED);
 
-  /** Other people's addresses stay whole, even if they hold the name. */
+  /** Takes out the address and each full name. Any other name goes only where it stands just before the address. */
   scrub = (text: string): string => {
-    const scrubbed = this.withoutAddress(text);
-    if (!this.names.size) return scrubbed;
-    const names = anyOf(
-      [...this.names].flatMap((name) => [name, escapeHtml(name)]).sort((a, b) => b.length - a.length),
-    );
+    const spelled = (names: string[]): string =>
+      anyOf(names.flatMap((name) => [name, escapeHtml(name)]).sort((a, b) => b.length - a.length));
+    const fullNames = [...this.names].filter((name) => FULL_NAME.test(name));
     const letter = String.raw`[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\p{N}_]`;
-    return scrubbed.replace(
-      new RegExp(String.raw`(?<!${letter}|[@[]|\w[.-])(?:${names})(?!${letter}|[\w.+-]{0,64}@)`, 'giu'),
-      ERASED,
-    );
+    const places = [
+      ...(this.names.size ? [String.raw`(?:${spelled([...this.names])})(?="? ?(?:<|&lt;)\[erased\])`] : []),
+      ...(fullNames.length ? [`(?:${spelled(fullNames)})(?!${letter})`] : []),
+    ];
+    const scrubbed = this.withoutAddress(text);
+    return places.length
+      ? scrubbed.replace(new RegExp(`(?<!${letter})(?:${places.join('|')})`, 'giu'), ERASED)
+      : scrubbed;
   };
 
   /** Keeps the JSON valid, and its names and codes as they are. */

@@ -2,9 +2,10 @@
 
 import type { Address } from '../../mail/addresses.js';
 import { headerLine } from '../../mail/mime.js';
-import { addressesOfField, fieldOf, joinRaw, splitRaw, valuesOf } from '../../mail/raw.js';
+import { addressesOfField, fieldOf, joinRaw, type RawMail } from '../../mail/raw.js';
 import { COLUMN_LENGTHS } from '../../store/tables.js';
 import type { Texts } from '../erp-table/exact-text.js';
+import { addressedTo } from '../erp-table/rows.js';
 import type { Person } from './person.js';
 
 const ADDRESS_COLUMNS = ['EMAIL', 'DW', 'UDW', 'REPLY_TO'] as const;
@@ -16,14 +17,18 @@ export function isOnlyTo(person: Person, { EMAIL, DW, UDW }: Texts): boolean {
   return isThere && !others.good.length;
 }
 
-export function learnNames(person: Person, row: Texts): void {
-  for (const column of ADDRESS_COLUMNS) for (const { name } of person.split(row[column]).own) person.learnName(name);
+/** The header of a message that came by SMTP says who its To is. Its row may have blind recipients in EMAIL. */
+export function isOnlyToInRaw(person: Person, { fields }: RawMail, row: Texts): boolean {
+  const recipients = addressedTo(row);
+  const to = addressesOfField(fields, 'to');
+  return recipients.some(person.is) && (recipients.every(person.is) || (to.length > 0 && to.every(person.is)));
 }
 
-export function learnNamesInRaw(person: Person, bytes: Buffer): void {
-  const { fields } = splitRaw(bytes);
-  for (const { name } of ADDRESS_FIELDS.flatMap((field) => addressesOfField(fields, field)).filter(person.is))
-    person.learnName(name);
+export const addressesInHeader = ({ fields }: RawMail): Address[] =>
+  ADDRESS_FIELDS.flatMap((name) => addressesOfField(fields, name));
+
+export function learnNames(person: Person, row: Texts): void {
+  for (const column of ADDRESS_COLUMNS) for (const { name } of person.split(row[column]).own) person.learnName(name);
 }
 
 function columnWithout(person: Person, column: (typeof ADDRESS_COLUMNS)[number], typed: string | null): string | null {
@@ -37,25 +42,28 @@ function columnWithout(person: Person, column: (typeof ADDRESS_COLUMNS)[number],
   return Buffer.byteLength(named) <= COLUMN_LENGTHS[column] ? named : joined(({ address }) => address);
 }
 
-export function textsWithout(person: Person, row: Texts, dropsContent: boolean): Texts {
+export function textsWithout(person: Person, row: Texts, content: (text: string) => string): Texts {
   const [EMAIL = null, DW = null, UDW = null, REPLY_TO] = ADDRESS_COLUMNS.map((column) =>
     columnWithout(person, column, row[column]),
   );
-  const [SUBJECT, MAIL_CONTENT] = dropsContent ? ['', ''] : [person.scrub(row.SUBJECT), person.scrub(row.MAIL_CONTENT)];
-  return { EMAIL, DW, UDW, REPLY_TO: REPLY_TO ?? '', SUBJECT, MAIL_CONTENT };
+
+  return {
+    EMAIL,
+    DW,
+    UDW,
+    REPLY_TO: REPLY_TO ?? '',
+    SUBJECT: content(row.SUBJECT),
+    MAIL_CONTENT: content(row.MAIL_CONTENT),
+  };
 }
 
-/** Its header is written anew where it names the person. In its body, only an address that is not encoded can be found. */
-export function rawWithout(person: Person, bytes: Buffer): Buffer {
-  const { fields, body } = splitRaw(bytes);
-
+/** Only the lists of addresses change, so that a signature holds. */
+export function rawWithout(person: Person, { fields, body }: RawMail): Buffer {
   const kept = fields.flatMap((field) => {
-    const [value = ''] = valuesOf([field], field.name);
-    if (!person.isIn(value)) return field;
-    const others = ADDRESS_FIELDS.includes(field.name)
-      ? addressesOfField([field], field.name).filter((one) => !person.is(one))
-      : [];
+    const all = ADDRESS_FIELDS.includes(field.name) ? addressesOfField([field], field.name) : [];
+    if (!all.some(person.is)) return field;
+    const others = all.filter((one) => !person.is(one));
     return others.length ? fieldOf(headerLine(field.text.slice(0, field.name.length), others)) : [];
   });
-  return joinRaw({ fields: kept, body: Buffer.from(person.withoutAddress(body.toString('latin1')), 'latin1') });
+  return joinRaw({ fields: kept, body });
 }

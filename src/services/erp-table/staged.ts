@@ -91,7 +91,8 @@ async function takeUp(
   const attachments = staged.files
     ? attachmentsOf(
         beside,
-        earlier.filter(({ kind }) => kind === 'attachment'),
+        // Those of an unconfirmed row may be another message's, and this row has brought its own.
+        earlier.filter(({ kind }) => kind === 'attachment' && !record.unconfirmed),
         Buffer.byteLength(row.MAIL_CONTENT),
       )
     : { parts: [], added: [] };

@@ -6,7 +6,11 @@ import { invalid } from '../../errors.js';
 import { oneLine } from '../../text.js';
 
 /** The link depends on the id and the recipient, so this stands in for it until the message is sent. */
-export const UNSUBSCRIBE_URL = { placeholder: '{{ unsubscribeUrl }}', pattern: /\{\{ ?unsubscribeUrl ?\}\}/g };
+export const UNSUBSCRIBE_URL = {
+  placeholder: '{{ unsubscribeUrl }}',
+  pattern: /\{\{\s{0,9}unsubscribeUrl\s{0,9}\}\}/g,
+  encoded: '%7B%7B+unsubscribeUrl+%7D%7D',
+};
 
 export const readList = (typed: string | undefined): string | null =>
   oneLine(typed ?? '')

@@ -1,6 +1,7 @@
 // A message that comes by SMTP.
 
 import { decodeWords } from 'postal-mime';
+import { groupBy } from '../../collections.js';
 import { PRIORITIES } from '../../domain/message.js';
 import { addressKey } from '../../domain/recipients.js';
 import { invalid, Problem } from '../../errors.js';
@@ -15,6 +16,7 @@ import {
   splitRaw,
   valuesOf,
   withCrlf,
+  withoutFileMarks,
 } from '../../mail/raw.js';
 import { readRecords } from '../../store/records.js';
 import { COLUMN_LENGTHS } from '../../store/tables.js';
@@ -24,7 +26,7 @@ import type { Needs } from '../core.js';
 import { idIn } from '../erp-table/rows.js';
 import { type Caller, hasScope } from '../permissions.js';
 import { Drafter } from './draft.js';
-import { ADDRESS_COLUMNS } from './fields.js';
+import { ADDRESS_COLUMNS, type LimitedColumn } from './fields.js';
 import type { NewMessage } from './message.js';
 import type { Item } from './plan.js';
 
@@ -49,7 +51,7 @@ export interface Envelope {
 }
 
 /** Whoever does not fit DW or UDW goes to EMAIL, so all must fit there. */
-export const fitsColumn = (addresses: string[], column: 'EMAIL' | 'DW' | 'UDW' = 'EMAIL'): boolean =>
+export const fitsColumn = (addresses: string[], column: LimitedColumn = 'EMAIL'): boolean =>
   Buffer.byteLength(addresses.join('; ')) <= COLUMN_LENGTHS[column];
 
 /** The envelope says who gets it. The header only says in which column each belongs. */
@@ -66,10 +68,11 @@ function recipientsIn({ to: all }: Envelope, fields: Field[]): Pick<NewMessage, 
 
 function settingsIn(fields: Field[]): NewMessage {
   const settings: Record<string, string> = {};
-  for (const { name, text } of fields.filter((field) => isOwn(field) && field.name !== 'x-outbox-id')) {
-    const header = text.slice(0, name.length);
+  for (const [name, same] of groupBy(fields.filter(isOwn), (field) => field.name)) {
+    if (name === 'x-outbox-id') continue;
+    const header = same[0]?.text.slice(0, name.length) ?? name;
     const field = FIELDS_BY_HEADER[name as keyof typeof FIELDS_BY_HEADER];
-    const [value = '', other = value] = new Set(valuesOf(fields, name));
+    const [value = '', other = value] = new Set(valuesOf(same, name));
     if (!field) throw invalid(header, 'is unknown; check its spelling');
     if (other !== value) throw invalid(header, 'is given twice');
     if (value) settings[field] = decodeWords(value);
@@ -104,8 +107,12 @@ export async function readSubmission(
   bytes: Buffer,
   now: number,
 ): Promise<Item> {
-  const { fields, body } = splitRaw(withCrlf(bytes));
+  const { fields, body, stranded = '' } = splitRaw(withoutFileMarks(withCrlf(bytes)));
   if (headerSize(fields) > MAX_HEADER_SIZE) throw new Problem(413, 'The header is larger than the limit of 256 KB');
+  // It would go to every recipient as a line of the body.
+  const [hidden] = /^(bcc|resent-bcc|x-outbox-[\w-]+)(?=[ \t]*:)/im.exec(stranded) ?? [];
+  if (hidden)
+    throw invalid(hidden, 'comes after a line that is no header field. Is there a line break in the subject?');
   await refuseLoop(core, fields);
   const kept = fields.filter((field) => !isDropped(field));
   const raw = joinRaw({ fields: kept, body });
@@ -120,9 +127,11 @@ export async function readSubmission(
   };
   const draft = await new Drafter(core, caller, now).draft(message, { raw });
   const [author, account] = [authorOf(fields), core.config.accounts.get(draft.values.account)];
+  const isAnothers = author && account && addressKey(author) !== addressKey(account.from);
+  // The row then shows who sent it, and an erasure finds the message.
+  if (isAnothers && fitsColumn([author.address], 'REPLY_TO')) draft.row.REPLY_TO = author.address;
   // Whether the account allows it is decided when it is sent, as for any other row.
-  if (author && account && addressKey(author) !== addressKey(account.from) && hasScope(caller, 'send-as'))
-    draft.row.SEND_AS_USER = 1;
+  if (isAnothers && hasScope(caller, 'send-as')) draft.row.SEND_AS_USER = 1;
   const [messageId] = valuesOf(kept, 'message-id');
   draft.values.clientMessageId = messageId
     ? shorten((/<[^<>]+>/.exec(messageId)?.[0] ?? `<${messageId}>`).replaceAll('\0', ''), 200)

@@ -76,7 +76,9 @@ function reasonFor({ cause, list, detail, createdAt }: SuppressionRow): string {
     unsubscribed: `the recipient left the list ${quote(list ?? '')}`,
     unknown_address: 'earlier mail showed that the address does not exist',
   };
-  return `${SUPPRESSED} ${reasons[cause]} on ${iso(createdAt).slice(0, 10)}${detail ? ` (${shorten(detail, 200)})` : ''}`;
+  // An operator's note stays out: the sender may be of another company.
+  const words = detail && cause !== 'manual' ? ` (${shorten(detail, 200)})` : '';
+  return `${SUPPRESSED} ${reasons[cause]} on ${iso(createdAt).slice(0, 10)}${words}`;
 }
 
 /** Returns a function that says why mail of a list, or of none, must not go to one of these addresses. */

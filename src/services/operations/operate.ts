@@ -183,7 +183,7 @@ export async function operateOnMany(
     states,
     troubled: true,
     ...(action !== 'cancel' && { acknowledged: false }),
-    ...(action === 'requeue' && { unexpiredAt: now, orDiverted: true, confirmed: true }),
+    ...(action === 'requeue' && { unexpiredAt: now, orDiverted: true, safeToRequeue: true }),
   };
   if (dryRun) return countMatching(reader, filter);
 

@@ -1,5 +1,5 @@
-import { existsSync, realpathSync, renameSync, rmSync, writeFileSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+import { existsSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
 import Database from 'better-sqlite3';
 import { reasonOf, SetupError } from '../../errors.js';
 import { BACKUP_OWNER } from '../meta.js';
@@ -13,6 +13,16 @@ function using<T>(path: string, work: (database: Database.Database) => T): T {
   }
 }
 
+function isBackup(path: string): boolean {
+  try {
+    const readOwner = (database: Database.Database) =>
+      database.prepare(`select value from outbox_meta where name = 'owner'`).pluck().get();
+    return using(path, readOwner) === BACKUP_OWNER;
+  } catch {
+    return false;
+  }
+}
+
 /** Copies one moment of the database while others write to it. Returns how many rows its `_send` has. */
 export function backUp(dataDir: string, target: string): number {
   const source = join(dataDir, 'outbox.db');
@@ -20,8 +30,8 @@ export function backUp(dataDir: string, target: string): number {
   // An earlier backup under the same name stays until the new one is whole.
   const draft = `${resolve(target)}.${process.pid}.part`;
   try {
-    if (realpathSync(dirname(draft)) === realpathSync(dataDir) && /^outbox\.db($|-|\.created)/.test(basename(target)))
-      throw new Error('that is the database itself');
+    if (existsSync(target) && !isBackup(target)) throw new Error('it exists, and is no earlier backup');
+    if (/-(wal|shm|journal)$/.test(target)) throw new Error('SQLite keeps that ending for its own files');
     writeFileSync(draft, '', { mode: 0o600 });
     using(source, (database) => database.prepare('vacuum into ?').run(draft));
     const rows = using(draft, (copy) => {

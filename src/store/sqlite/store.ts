@@ -2,7 +2,7 @@ import { fork } from 'node:child_process';
 import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { SystemZone } from 'luxon';
-import { reasonOf, SetupError, StoreUnavailable } from '../../errors.js';
+import { Problem, reasonOf, SetupError } from '../../errors.js';
 
 import type { SendTableShape, Store, TaskResult } from '../store.js';
 import { SqliteConnection } from './connection.js';
@@ -131,9 +131,11 @@ export function openSqlite(dataDir: string): Store {
       const run = (text: string) =>
         runInProcess({ path, text, params: {}, maxSize: 1000, keepRows: true }, new AbortController().signal);
       // Old copies of a row may lie in any free space of the file, and in the log.
-      await run('vacuum').catch((error) => Promise.reject(new StoreUnavailable(reasonOf(error))));
+      const notWiped = (cause: string): Problem =>
+        new Problem(409, `The old bytes may still be in the database's files: ${cause}. Repeat the erasure`);
+      await run('vacuum').catch((error) => Promise.reject(notWiped(reasonOf(error))));
       const { rows } = await run('pragma wal_checkpoint(truncate)');
-      if (rows[0]?.[0] !== 0) throw new StoreUnavailable('Another program keeps the database open in a transaction');
+      if (rows[0]?.[0] !== 0) throw notWiped('another program keeps a transaction open');
     },
     async close() {
       await Promise.all([writer.idle(), reader.close(), internal.close()]);
