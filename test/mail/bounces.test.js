@@ -103,6 +103,57 @@ describe('a report in free text', () => {
     ['an event of SES', sesEvent('Permanent', { emailAddress: ANN, diagnosticCode: `smtp; ${UNKNOWN}` }), [GONE]],
   ])('%s', async (_, text, expected) => expect(await bounced(text)).toEqual(expected));
 
+  test.each([
+    `Rachunki proszę wysyłać na adres ${BOB}`,
+    `Sprawy przejął dział zakupów, piszcie do ${BOB}.`,
+    `Zamówienia przyjmujemy pod adresem:\n${BOB}`,
+    `Please write to ${BOB} instead.`,
+    `As this user is unknown, please direct orders to ${BOB}`,
+    `Orders now go to\n${BOB}`,
+    `Orders now go to ${BOB}.\nThis is a notice of non-delivery.`,
+    `${BOB} has taken over.`,
+    `Please write to one of these:\ncarol@example.test\n${BOB}`,
+    `New address: ${BOB}`,
+  ])('spares an address to turn to: %j', async (advice) => {
+    const text = `Nie udało się doręczyć listu do ${ANN}\nKonto nie istnieje.`;
+    expect(await bounced(notice(`${text}\n${advice}`))).toEqual([GONE]);
+  });
+
+  test.each([
+    `Please note that your mail to ${BOB} could not be delivered.`,
+    `Your mail to ${BOB}\ncould not be delivered.`,
+    `Recipient: ${BOB}\nReason: no room`,
+    `Delivery also failed for:\n${BOB}\nNo room`,
+  ])('names a second failure: %j', async (more) => {
+    expect(await bounced(notice(`${FAILED}\n\n${more}`))).toEqual([GONE, BOB]);
+  });
+
+  test.each([
+    ['Undeliverable - Warning of a late payment', 'Your mail'],
+    ['Undeliverable – Plan urlopów', 'Your mail'],
+    ['Undeliverable - Payment successful', 'Your mail'],
+    ['Failure notice', 'Your message "Your parcel is delayed"'],
+    ['Failure notice', 'The mail with the subject „Plan urlopów”'],
+  ])('is not misled by our subject: %s, %s', async (Subject, what) => {
+    const text = notice(`${what} could not be delivered to ${ANN}\n${UNKNOWN}`, { Subject });
+    expect(await bounced(text)).toEqual([GONE]);
+  });
+
+  test('knows our subject from the returned header', async () => {
+    const text = notice(`"Truck is delayed" could not be delivered to ${ANN}`, {
+      Subject: 'Failed - Truck is delayed',
+    });
+    expect(await bounced(text.replace('Subject: Invoice', 'Subject: =?utf-8?Q?Truck_is_delayed?='))).toEqual([ANN]);
+  });
+
+  test.each([
+    `Ihre Mail an ${ANN} konnte nicht zugestellt werden. Es wird nicht erneut versucht.`,
+    `Message non remis à ${ANN}. Le serveur ne réessaiera pas. Veuillez réessayer.`,
+    `No se pudo entregar a ${ANN}. No se volverá a intentar.`,
+    `Your message to ${ANN} was blocked. An attachment is not allowed.`,
+    `An attachment was blocked, so your message to ${ANN} could not be delivered.`,
+  ])('is final: %s', async (text) => expect(await bounced(notice(text, { Subject: 'Notice' }))).toEqual([ANN]));
+
   test('that names no one is about the only recipient', async () => {
     const text = notice('Your mail could not be delivered.').replace(`, ${BOB}`, '');
     expect(await bounced(text, [ANN])).toEqual([ANN]);
@@ -120,6 +171,7 @@ describe('no bounce', () => {
     ['a delay in Polish', notice(`Nie udało się dostarczyć do ${ANN}. Serwer będzie ponawiał próby.`, untitled)],
     ['a delay in Chinese', notice(`無法傳遞給${ANN}，系統將繼續嘗試。`, untitled)],
     ['a temporary reply', notice(`Delivery problem:\n${ANN}: 451 Busy`, untitled)],
+    ['a temporary reply with two codes', notice(`Delivery problem:\n${ANN}: 451 4.3.0 Busy`, untitled)],
     ['an arrival', notice(`Your mail was delivered to ${ANN}.`, untitled)],
     ['a quarantine', notice(`Not delivered to ${ANN}: it is in quarantine.`, { ...POSTMASTER, ...untitled })],
     [
@@ -155,6 +207,36 @@ describe('no bounce', () => {
     ['an auto-reply that SES reports', sesEvent('Transient', { emailAddress: ANN })],
   ])('%s', async (_, text) => expect(await bounced(text)).toEqual([]));
 
+  test.each([
+    `Ihre Mail an ${ANN} konnte noch nicht zugestellt werden.`,
+    `Ihre Mail an ${ANN} wurde nicht zugestellt. Der Server versucht es erneut.`,
+    `Message non remis à ${ANN} pour l’instant.`,
+    `Message non remis à ${ANN}. Nous allons réessayer.`,
+    `No se pudo entregar a ${ANN}. El servidor seguirá intentándolo.`,
+    `Ответ для ${ANN} пока не доставлен.`,
+    `${ANN} に配信できませんでした。再送を試みます。`,
+    `Na razie nie udało się dostarczyć listu do ${ANN}.`,
+    `Your mail could not be delivered to ${ANN} so far.`,
+    `Delivery to ${ANN} failed with the message "Busy, we will retry".`,
+  ])('a delay: %s', async (text) => expect(await bounced(notice(text, untitled))).toEqual([]));
+
+  test('a warning after the dash of a title', async () => {
+    const text = notice(`Could not deliver to ${ANN}`, { Subject: 'Delivery problem - warning' });
+    expect(await bounced(text)).toEqual([]);
+  });
+
+  test.each([
+    `Dear sender,\nthis is our filter\nOne attachment for ${ANN} was blocked.`,
+    `A file in your mail to ${ANN} was blocked.`,
+    `The attachment run.exe could not be delivered to ${ANN}.`,
+    `Part of your mail to ${ANN} was blocked. The remainder of the message was sent on.`,
+    `Something in your mail to ${ANN} was blocked. It was delivered without it.`,
+    `Załącznik w liście do ${ANN} został odrzucony. Resztę wiadomości przekazano.`,
+  ])('a stopped attachment: %s', async (text) => {
+    expect(await bounced(notice(text, { ...POSTMASTER, ...untitled }))).toEqual([]);
+    expect(await bounced(notice(text))).toEqual([]);
+  });
+
   test("a person's mail need not be downloaded", async () => {
     expect(await mayBeReport(Buffer.from(mail(PERSON, '')))).toBe(false);
   });
@@ -165,25 +247,49 @@ describe('the quoted ids', () => {
     (await readReport(Buffer.from(mail(header, `${FAILED}\n\nReceived: by example.test\n${copy}`)))).quotedIds;
   const many = Array.from({ length: 40 }, (_, at) => `<${at}@example.test>`).join(' ');
 
-  test('come likeliest first', async () => {
+  test('are those of the returned header alone', async () => {
     const ids = await idsOf(`X-Outbox-Id: ${ID}\nMessage-ID: <new@far.test>\n\n<z@far.test>`, {
       References: '<r@far.test>',
     });
-    expect(ids).toEqual(['<new@far.test>', ID, '<r@far.test>', '<z@far.test>']);
+    expect(ids).toEqual(['<new@far.test>', ID]);
   });
 
-  test.each([ID.slice(1, -1), `Message-ID:\n ${ID}`, `Message-ID: ${ID.replace('@', '\n @')}`])(
-    'keep ours: %j',
-    async (copy) => {
-      const ids = await idsOf(copy, { References: many });
-      expect(ids).toContain(ID);
-      expect(ids).toHaveLength(20);
-    },
-  );
+  test.each([
+    `Message-ID:\n ${ID}`,
+    `Message-ID: ${ID.replace('@', '\n @')}`,
+    `DKIM-Signature: h=From:\n Message-ID:Date\nMessage-ID: ${ID}`,
+    `Message-ID: <new@far.test>\n\nMessage-ID: <new@far.test>\nX-Outbox-Id: ${ID}`,
+  ])('hold ours: %j', async (copy) => expect(await idsOf(copy)).toContain(ID));
+
+  test('keep ours among many, if no header is returned', async () => {
+    const ids = await idsOf(`${many} ${ID.slice(1, -1)}`);
+    expect(ids).toContain(ID);
+    expect(ids).toHaveLength(20);
+  });
+
+  test('leave out the earlier mail of a thread', async () => {
+    expect(await idsOf('', { References: `${ID} <own@example.test>` })).toEqual(['<own@example.test>']);
+  });
+
+  const OWN = 'Message-ID: <own@example.test>\nSubject: Fwd: Invoice';
+  test.each([
+    ['attached', `${OWN}\nContent-Type: message/rfc822\n\nX-Outbox-Id: ${ID}\n${ORIGINAL}`],
+    ['inline', `${OWN}\nX-Forwarded-Message-Id: ${ID}\n\nOnce more.\n\n${ORIGINAL}`],
+    ['quoted', `${OWN}\n\n> X-Outbox-Id: ${ID}`],
+    ['indented', `  ${OWN}\n\n  Message-ID: ${ID}`],
+    ['redirected', `Resent-Message-ID: <own@example.test>\n${ORIGINAL}`],
+    ['named', `${OWN}\n\nDid you get ${ID}?`],
+  ])('leave out our mail in a forward: %s', async (_, forward) => {
+    expect(await idsOf(forward, { References: ID })).toEqual(['<own@example.test>']);
+    expect(await bounced(dsn([failed(ANN)]).replace(/Received:.*(?=\r\n--b)/s, forward))).toEqual([]);
+  });
 });
 
 test.each([
   [`550 5.1.1 <${ANN}>: Recipient address rejected: User unknown in relay recipient table`, true],
+  ['550 5.1.1 Message rejected', true],
+  ['553 5.1.3 Invalid recipient address', false],
+  ['501 Invalid recipient: bad syntax', false],
   ['550 5.1.10 Lookup gave nothing', true],
   ['550 <spam-sender@example.test> no such user, says dns.example.test', true],
   [`550 Mailbox <${ANN}> does not exist`, true],
@@ -218,8 +324,11 @@ test('a damaged report never throws, and names none but the failed recipient', a
   await fc.assert(property, { numRuns: 300 });
 });
 
-test.each(['a', ' ', '\n', '<', 'a@', 'a.', '550 ', `${ANN}\n`])('256 KB of %j is read quickly', async (piece) => {
-  const started = performance.now();
-  await bounced(notice(`${FAILED}\n${piece.repeat(262_144 / piece.length)}.`));
-  expect(performance.now() - started).toBeLessThan(10_000);
-});
+test.each(['a', ' ', '\n', '<', 'a@', 'a.', '550 ', '"', " '", '. file', `${ANN}\n`])(
+  '256 KB of %j is read quickly',
+  async (piece) => {
+    const started = performance.now();
+    await bounced(notice(`${FAILED}\n${piece.repeat(262_144 / piece.length)}.`));
+    expect(performance.now() - started).toBeLessThan(10_000);
+  },
+);

@@ -2,6 +2,7 @@
 import type { Email } from 'postal-mime';
 import { anyOf } from './patterns.js';
 import { OUR_ID } from './quoted-ids.js';
+import { verdictOf } from './wording.js';
 
 /**
  * `mail system`: only a mail server writes like this. `postmaster`: a server, or the person who runs it.
@@ -35,22 +36,24 @@ const isAnswer = (mail: Email): boolean =>
   COMPLAINT.test(titleOf(mail)) ||
   /auto.?reply/i.test(headerOf(mail, 'precedence'));
 
-const isAutoReply = (mail: Email): boolean =>
-  AUTO_REPLY.test(titleOf(mail)) || AUTO_REPLY_HEADERS.some((name) => headerOf(mail, name));
+const isAutoReply = (mail: Email, isDaemon: boolean): boolean =>
+  AUTO_REPLY.test(isDaemon ? verdictOf(titleOf(mail)) : titleOf(mail)) ||
+  AUTO_REPLY_HEADERS.some((name) => headerOf(mail, name));
 
 /** Nothing, if the message cannot be a report. */
 export function originOf(mail: Email): Origin | undefined {
   const type = headerOf(mail, 'content-type');
   if (OTHER_REPORT.test(type)) return undefined;
   if (/^multipart\/report/i.test(type) && /delivery-status/i.test(type)) return 'mail system';
-  if (isAutoReply(mail)) return undefined;
-
   const { address = '', name = '' } = mail.from ?? {};
+  const isDaemon = DAEMON.test(address) || DAEMON.test(name);
+  if (isAutoReply(mail, isDaemon)) return undefined;
+
   const returnPath = headerOf(mail, 'return-path');
   const hasNullPath = /^<? ?(>|null>?$|mailer-daemon\b)/i.test(returnPath);
   const isOurOwn = headerOf(mail, 'x-outbox-id') || OUR_ID.test(mail.messageId ?? '');
   if (isOurOwn && !hasNullPath) return undefined;
-  if (DAEMON.test(address) || DAEMON.test(name)) return 'mail system';
+  if (isDaemon) return 'mail system';
   if (isAnswer(mail)) return undefined;
   if (headerOf(mail, 'x-failed-recipients')) return 'mail system';
   if (POSTMASTER.test(address || name) || headerOf(mail, 'from') === '<>') return 'postmaster';

@@ -45,6 +45,7 @@ const withoutMarkup = (html: string): string =>
   html
     .replace(/<(style|title)\b[^<]*/gi, '')
     .replace(/<blockquote\b/gi, '\nOriginal message\n<p')
+    .replace(/(<br ?\/?>)\r?\n/gi, '$1')
     .replace(/<\/?(?:br|p|div|tr|li|h\d)\b[^<>@]*>/gi, '\n')
     .replace(/<(?:\/?[a-z][\w:]{0,20}(?:\s[^<>]*|\/)?|![^<>]*)>/gi, ' ')
     .replace(/&(#?\w{1,8});/g, (_, name: string) => ENTITIES[name] ?? ' ')

@@ -19,6 +19,13 @@ const NOT_A_RECIPIENT =
   /(\b(from|sender|contact|try|use|instead|hello|hi|dear|by|at|od|nadawc.|kontakt\S{0,8}( z)?)( address)?|(\b(send|write)( e?-?mail)?|moved|changed|forwarded) to|聯絡|联系|來自)[\s:：<("'[]{0,6}(mailto:)?$/i;
 const LEADS_TO_RECIPIENT =
   /\b(to|for|recipients?|address|rcpt|user|do|adres\S{0,3})[\s:<("'[]{0,6}$|[給给至到][\s:：<]{0,3}$/i;
+/** A request, up to an address to turn to. "Please note" and "please check" lead to none. */
+const ADVICE = anyOf(
+  /\b(please|kindly)\b(?! (note|be|check|verify))|\b(instead|new (e-?mail )?address|should|prosimy|proszę|należy|now\S{1,3} adres)/,
+  /\b(bitte|neue adresse|veuillez|merci de|nouvelle adresse|por favor|nueva dirección)|пожалуйста|новый адрес|[請请]/,
+);
+const NAMES_RECIPIENT = /\b(rcpt to|recipients?( address)?|odbiorca|adresat)\s{0,20}:[\s<]{0,20}$/i;
+const SENTENCE_END = /[.!?](?:\s|$)|[。！]/;
 const FORWARDED_FROM = /(expanded|generated) from[\s:<]{0,4}$/i;
 const LIST_MARK = /^[\s<>*•|"'[(-]{0,40}$/;
 const BETWEEN_ADDRESSES = /^[\s<>,;]{1,8}$|^>? (and|i) <?$/;
@@ -50,6 +57,41 @@ function subjectsOf(line: string, previous: string, mentions: Mention[]): Mentio
   return rest.slice(0, end < 0 ? undefined : end);
 }
 
+/** A line and the nearest ones that are not blank. */
+interface Place {
+  above: string;
+  line: string;
+  below: string;
+}
+
+const runsOn = (line: string, next: string): boolean =>
+  !/[.!?。]$/.test(line) && (/[:：,]$/.test(line) || !/^\p{Lu}/u.test(next));
+
+/** The words of the sentence around an address. */
+function sentenceAround({ above, line, below }: Place, { start, end }: Mention): [before: string, after: string] {
+  const lead = runsOn(above, line) && !above.includes('@') ? above.slice(-200) : '';
+  const tail = runsOn(line, below) && !below.includes('@') ? below.slice(0, 200) : '';
+  const before = `${lead} ${line.slice(Math.max(0, start - 200), start)}`.split(SENTENCE_END).at(-1);
+  const [after] = `${line.slice(end, end + 200)} ${tail}`.split(SENTENCE_END);
+  return [wordsOf(before ?? ''), wordsOf(after ?? '')];
+}
+
+/** Outside a list, an address is a recipient only if its own sentence says what became of the mail. */
+function isReportedOn(place: Place, mention: Mention, isFirst: boolean): boolean {
+  const { above, line, below } = place;
+  const [before, after] = sentenceAround(place, mention);
+  const adviceAt = before.search(ADVICE);
+  const lead = textBefore(line, mention);
+  const beginsLine = LIST_MARK.test(lead);
+  if (adviceAt >= 0 && !tellsOfFailure(before.slice(adviceAt)) && !(beginsLine && tellsOfFailure(after))) return false;
+  const goesOnFromAbove = !above.includes('@') && (/[:：]$/.test(above) || LEADS_TO_RECIPIENT.test(above.slice(-50)));
+  const isProse = goesOnFromAbove || /^>? \p{Ll}/u.test(line.slice(mention.end, mention.end + 3));
+  if (NAMES_RECIPIENT.test(lead) || (beginsLine && (isFirst || !isProse))) return true;
+  // A notice may name its first recipient in one sentence and the failure in the next.
+  const further = isFirst ? wordsOf(`${line.slice(mention.end, mention.end + 200)} ${below.slice(0, 200)}`) : '';
+  return [`${before} ${after}`, further].some((words) => tellsOfFailure(words) || tellsOfOtherFate(words));
+}
+
 const MOST_LINES = 30;
 const LONGEST_LINE = 1000;
 
@@ -64,7 +106,12 @@ export function passagesOf(notice: string, senders: Set<string>): Map<string, Pa
   let current: Passage[] = [];
   let previous = '';
   let listsOthers = false;
-  for (const line of notice.split('\n').map((each) => each.trim())) {
+  const lines = notice.split('\n').map((each) => each.trim());
+  const filled = lines.filter(Boolean);
+  let at = -1;
+  let isAside = false;
+  for (const line of lines) {
+    if (line) at++;
     const mentions = mentionsIn(line);
     if (!mentions.length && line) {
       const words = wordsOf(line);
@@ -77,8 +124,11 @@ export function passagesOf(notice: string, senders: Set<string>): Map<string, Pa
     const subjects = subjectsOf(line, previous, mentions).filter(
       ({ key, start, end }) => !senders.has(key) || (start <= 1 && /^>?:?$|^>: /.test(line.slice(end, end + 3))),
     );
-    const [first] = subjects;
-    if (listsOthers) current = [];
+    const place = { above: filled[at - 1] ?? '', line, below: filled[at + 1] ?? '' };
+    const first = subjects.slice(0, 1).find((one) => passages.has(one.key) || isReportedOn(place, one, !passages.size));
+    // A list of addresses to turn to goes on as long as its lines hold nothing else.
+    isAside = subjects.length > 0 && (!first || (isAside && !/\p{L}/u.test(wordsOf(line))));
+    if (listsOthers || isAside) current = [];
     else if (first) {
       current = [...new Set(subjects.map(({ key }) => open(key)))].slice(0, 100);
       for (const passage of current) passage.isListed ||= LIST_MARK.test(textBefore(line, first));

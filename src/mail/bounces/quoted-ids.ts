@@ -1,9 +1,12 @@
 // Finds the Message-IDs by which a report may point to the mail that it is about.
 
 const MOST_IDS = 20;
+/** A provider or an SMTP client may set the first; the second is always ours. */
+const ID_FIELDS = ['message-id', 'x-outbox-id'];
 export const OUR_ID = /(?<![\w.])\d{1,19}\.[\da-f]{12}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,10}/;
 
-const unfold = (text: string): string => text.replace(/\r?\n[ \t]+/g, ' ');
+/** A report may indent the whole header that it quotes. */
+const unfold = (text: string): string => text.replace(/\r?\n[ \t]+(?![ \t]|(message|x-outbox)-id: ?<)/gi, ' ');
 
 const bracketedIn = (text: string): string[] =>
   (text.match(/<[^<>\n]{1,500}>/g) ?? []).map((id) => id.replace(/\s/g, '')).filter((id) => /^[!-~]{3,}$/.test(id));
@@ -16,21 +19,37 @@ function idsInField(value: string): string[] {
 const fieldsIn = (text: string, name: string): string[][] =>
   [...text.matchAll(new RegExp(`^[ \\t>|]{0,10}(?:${name}) ?:(.*)`, 'gim'))].map(([, value = '']) => idsInField(value));
 
-/** `body` is the report's decoded content, `references` the values of its own fields that point to other mail. */
-export function findQuotedIds(body: string, references: string[], isAddress: (text: string) => boolean): string[] {
-  const text = unfold(body);
-  const messageIds = fieldsIn(text, 'message-id');
-  const returned = [...(messageIds[0] ?? []), ...fieldsIn(text, 'x-outbox-id').flat()];
-  // If a person answers in the thread of our mail and that answer comes back, our mail has not failed.
-  const ancestors = new Set(messageIds.length ? fieldsIn(text, 'in-reply-to|references').flat() : []);
-  const others = [
-    ...references.flatMap(idsInField),
-    ...messageIds.flat(),
+/** A person who redirects our mail leaves its header as it is, and adds an id of their own. */
+function idsInHeader(block: string): string[] {
+  const resent = fieldsIn(block, 'resent-message-id').flat();
+  return resent.length ? resent : ID_FIELDS.flatMap((name) => fieldsIn(block, name).flat());
+}
+
+/** The ids in the header of the mail that came back. Those below it, or in its thread, are of mail that it only quotes. */
+function returnedIdsIn(blocks: string[]): string[] {
+  const headers = blocks.map(idsInHeader).filter((ids) => ids.length);
+  // A report may show the same header twice, once in short.
+  return headers.filter(([id]) => id === headers[0]?.[0]).flat();
+}
+
+function mentionedIdsIn(text: string, references: string[], isAddress: (text: string) => boolean): string[] {
+  const threads = references.map(idsInField);
+  // Only the last of a thread has failed.
+  const ancestors = new Set(threads.flatMap((ids) => ids.slice(0, -1)));
+  return [
+    ...threads.flat(),
     ...fieldsIn(text, '(?:x-)?original-message-id').flat(),
     ...(text.match(new RegExp(OUR_ID, 'g')) ?? []).map((id) => `<${id}>`),
     ...bracketedIn(text).filter((id) => /^<[^:"]+$/.test(id) && id.includes('@') && !isAddress(id.slice(1, -1))),
-  ];
-  const ids = [...new Set([...returned, ...others.filter((id) => !ancestors.has(id))])];
+  ].filter((id) => !ancestors.has(id));
+}
+
+/** `body` is the report's decoded content, `references` the values of its own fields that point to other mail. */
+export function findQuotedIds(body: string, references: string[], isAddress: (text: string) => boolean): string[] {
+  const blocks = body.split(/\n[ \t>|]*\r?\n/).map(unfold);
+  const returned = returnedIdsIn(blocks);
+  const text = blocks.join('\n');
+  const ids = [...new Set(returned.length ? returned : mentionedIdsIn(text, references, isAddress))];
   const kept = new Set([...new Set([...ids.filter((id) => OUR_ID.test(id)), ...ids])].slice(0, MOST_IDS));
   return ids.filter((id) => kept.has(id));
 }

@@ -3,6 +3,7 @@ import PostalMime, { type Email } from 'postal-mime';
 import { readSesEvent } from './amazon-ses.js';
 import { type Evidence, failuresAmong } from './failures.js';
 import { headerOf, type Origin, originOf, titleOf } from './origin.js';
+import { subjectIn, withoutEndingSubject, withoutQuotedSubject } from './our-subject.js';
 import { bytesOf, type Parts, partsOf } from './parts.js';
 import { passagesOf, withoutSummary } from './passages.js';
 import { addressesIn, keyOf, squeeze, wordsOf } from './patterns.js';
@@ -41,8 +42,9 @@ const reasonOf = (words: string): string =>
 
 /** Nothing, if no delivery has failed for good. `stated` is what the report says in a form meant for programs. */
 function evidenceOf(mail: Email, origin: Origin, parts: Parts, stated: RecipientStatus[]): Evidence | undefined {
-  const text = withoutSummary(parts.notice);
-  const title = titleOf(mail);
+  const subject = subjectIn(parts.returned);
+  const text = withoutQuotedSubject(withoutSummary(parts.notice), subject);
+  const title = withoutEndingSubject(titleOf(mail), subject);
   const sender = new Set(addressesIn(headerOf(mail, 'to')));
   const passages = passagesOf(text, sender);
   const notice = squeeze(text).slice(0, 2000);
@@ -87,7 +89,7 @@ async function read(raw: Buffer, mayUnwrap: boolean): Promise<Report | undefined
   const references = REFERENCE_FIELDS.map((name) => headerOf(mail, name));
   const date = Date.parse(mail.date ?? '');
   return {
-    quotedIds: findQuotedIds(`${ses?.header ?? ''}\n${parts.whole}`, references, (id) => addresses.has(keyOf(id))),
+    quotedIds: findQuotedIds(`${ses?.header ?? ''}\n\n${parts.whole}`, references, (id) => addresses.has(keyOf(id))),
     ...(Number.isNaN(date) ? {} : { date }),
     bouncesAmong(recipients) {
       const failures = failuresAmong(recipients, evidence);

@@ -16,12 +16,12 @@ const NO_SUCH_ADDRESS = anyOf(
   /(使用者|用[戶户]|[帳账帐][號号戶户]|信箱|[郵邮]箱|收件[者人]|地址)不存在|[無无]此(人|使用者|用[戶户]|[帳账][號号]|信箱)/,
 );
 
-/** Temporary codes, and those for an existing mailbox, for routing, for policy and for the sender's address. */
-const OTHER_CODE = /(?<![\w.])(4\.\d\.\d{1,3}|5\.([2-467]\.\d{1,3}|1\.[278]))(?!\.?\d)|(?<![\w.-])4[25]\d[ :-]/;
+/** Temporary codes, and those for an existing mailbox, for syntax, routing, policy and the sender's address. */
+const OTHER_CODE = /(?<![\w.])(4\.\d\.\d{1,3}|5\.([2-467]\.\d{1,3}|1\.[2378]))(?!\.?\d)|(?<![\w.-])4[25]\d[ :-]/;
 const OTHER_CAUSE = anyOf(
   /sender|mail from|from (address|header)|\bfrom: ?(?![ <])|return.path|reply-to|verif(y|ication) failed|nadawc|[寄发發]件[者人]/,
   /\bfull\b|quota|storage|disabled|inactive|suspend|locked|denied|frozen|expired|temporar|try (again )?later|too (many|long)/,
-  /spam|virus|policy|policies|(black|block|deny) ?list|reputation|\b(rbl|dnsbl|spf|dkim|dmarc)\b/,
+  /spam|virus|policy|policies|(black|block|deny) ?list|reputation|syntax|malformed|\b(rbl|dnsbl|spf|dkim|dmarc)\b/,
   /\b(dns|mx|nxdomain|helo|ehlo|client|login|password|relaying)\b|relay (access|denied)|authenticat|authori[sz]|permission/,
   /\bdomain (\S{1,60} ){1,4}does ?n[o']t exist/,
   /(domain|host)( name)? (\S{1,60} )?(unknown|not found|does ?n[o']t exist|could ?n[o']t be found)|unknown (host|domain)/,
