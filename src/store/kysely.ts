@@ -16,6 +16,3 @@ export function kyselyOver(dialect: Omit<Dialect, 'createDriver'>, execute: Exec
   const driver = Object.assign(new DummyDriver(), { acquireConnection: async () => connection });
   return new Kysely({ dialect: { ...dialect, createDriver: () => driver } });
 }
-
-/** For `like ... escape '!'`. */
-export const likeAnywhere = (text: string): string => `%${text.replace(/[!%_[]/g, '!$&')}%`;

@@ -57,14 +57,16 @@ describe.skipIf(NO_SQL_SERVER)('beside the ERP', () => {
     );
   });
 
-  test("the manual's statements run: they send a row, and cancel a dead one for going back", async () => {
+  test("the manual's statements run: they send two rows, and cancel a dead one for going back", async () => {
     const { app, database, smtp } = await setUpShared({ start: false });
     const manual = readFileSync(join(ROOT, 'docs/sql-server.md'), 'utf8');
     const dead = await insertRow(database, { EMAIL: 'nonsense' });
     await app.work.once(Date.now());
-    for (const [, statement] of manual.matchAll(/```sql\n(.+?)```/gs)) await database.query(statement);
+    for (const [, statement] of manual.matchAll(/```sql\n(.+?)```/gs))
+      await database.query(`declare @pdf varbinary(max) = 0x25504446; ${statement}`);
     await app.work.once(Date.now());
-    expect(smtp.recipients()).toEqual(['ewa@example.com']);
+    expect(smtp.recipients().sort()).toEqual(['ewa@example.com', 'jan@example.com']);
+    expect(smtp.messages.map(({ raw }) => String(raw)).join()).toContain('1042.pdf');
     expect(await marksOf(database, dead)).toMatchObject({ ach: 'X' });
   });
 

@@ -54,7 +54,7 @@ export const NOT_QUERIES = [
   ...['asText', 'kiedyOf', 'selectRow', 'selectRecord', 'namesOf', 'columnOf', 'companyOf', 'statesOf', 'kyselyOver'],
   ...[
     'chunks',
-    'likeAnywhere',
+
     'stateInSql',
     'joined',
     'conditions',

@@ -45,7 +45,7 @@ export function sharedSetUp(engine) {
       await truncate(database);
     } else {
       database = await createDatabase(engine);
-      for (const script of scripts) await database.query(script);
+      for (const batch of scripts.flatMap((script) => script.split(/^GO$/m))) await database.query(batch);
     }
     return setUp(engine, { ...options, database });
   };

@@ -9,7 +9,7 @@ import {
   sql,
   TableNode,
 } from 'kysely';
-import { type Execute, kyselyOver, likeAnywhere } from '../kysely.js';
+import { type Execute, kyselyOver } from '../kysely.js';
 import type { Db, Session, Syntax } from '../store.js';
 import { lastSetsOf, Parameters, type Run } from './request.js';
 
@@ -89,7 +89,7 @@ const syntax: Syntax = {
   integer: (column) => column,
   bytes: (column) => column,
   byteLength: (column) => `cast(datalength(${column}) as bigint)`,
-  contains: (column, text) => sql`lower(${sql.ref(column)}) like lower(${likeAnywhere(text)}) escape '!'`,
+  contains: (column, text) => sql`charindex(lower(${text}), lower(${sql.ref(column)})) > 0`,
   ownCollation: 'collate database_default',
   skipLocked: SKIP_LOCKED,
   lockedRows: 'dbo._send as s with (updlock, rowlock)',

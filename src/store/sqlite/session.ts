@@ -1,7 +1,7 @@
 import { type RawBuilder, SqliteAdapter, SqliteIntrospector, SqliteQueryCompiler, sql } from 'kysely';
 import { reasonOf, StoreUnavailable } from '../../errors.js';
 import { isAscii } from '../../text.js';
-import { type Execute, kyselyOver, likeAnywhere } from '../kysely.js';
+import { type Execute, kyselyOver } from '../kysely.js';
 import type { Session, Syntax } from '../store.js';
 
 /** Bytes that are no text would not come back as they were read, and the row could then never be found again. */
@@ -10,7 +10,7 @@ export const timeTextOf = (column: string): string =>
 
 /** LIKE knows the two cases of ASCII letters only, and GLOB takes a set for each letter. */
 function contains(column: string, text: string): RawBuilder<boolean> {
-  if (isAscii(text)) return sql`${sql.ref(column)} like ${likeAnywhere(text)} escape '!'`;
+  if (isAscii(text)) return sql`${sql.ref(column)} like ${`%${text.replace(/[!%_]/g, '!$&')}%`} escape '!'`;
   const sets = [...text].map((one) => {
     const cases = new Set([one, one.toLowerCase(), one.toUpperCase()].filter((form) => form.length === one.length));
     return cases.size > 1 || '*?['.includes(one) ? `[${[...cases].join('')}]` : one;
