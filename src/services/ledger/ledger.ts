@@ -9,7 +9,6 @@ import { feedEntriesOf } from './feed.js';
 
 type Field = keyof MessageRecord;
 
-/** Most changes are claims, which need only these. */
 const LEASE_FIELDS: Field[] = [
   'version',
   'changedAt',
@@ -20,9 +19,33 @@ const LEASE_FIELDS: Field[] = [
   'failureNumber',
   'dueAt',
 ];
+const SENT_FIELDS: Field[] = [
+  ...LEASE_FIELDS,
+  'attempts',
+  'sentAt',
+  'recipients',
+  'proof',
+  'events',
+  'writeBackPending',
+  'ach',
+];
 const FIXED_FIELDS: Field[] = ['id', 'createdAt', 'sendAt', 'priority', 'origin', 'exempt', 'list', 'resendOf'];
 const ALL_FIELDS = RECORD_FIELDS.filter((field) => !FIXED_FIELDS.includes(field));
-const OTHER_FIELDS = ALL_FIELDS.filter((field) => !LEASE_FIELDS.includes(field));
+
+/** Nearly every change is a claim or a plain success. Writing only their fields spares the indexes on the others. */
+const NARROW_WRITES = [LEASE_FIELDS, SENT_FIELDS].map((fields) => ({
+  fields,
+  others: ALL_FIELDS.filter((field) => !fields.includes(field)),
+}));
+
+function fieldsToWrite(before: MessageRecord, record: MessageRecord): Field[] {
+  const fitting = NARROW_WRITES.find(
+    ({ fields, others }) =>
+      // The store sets `ach` when it has written back.
+      (!record.writeBackPending || fields.includes('ach')) && others.every((field) => record[field] === before[field]),
+  );
+  return fitting?.fields ?? ALL_FIELDS;
+}
 
 const update = (fields: Field[], rows: MessageRecord[]): Update => ({
   kind: 'update',
@@ -73,18 +96,11 @@ export async function applyChanges(batch: Batch, changes: Change[], writeBacks: 
     changes.flatMap(({ replaces }) => replaces ?? []),
   );
   const added: MessageRecord[] = [];
-  const leased: MessageRecord[] = [];
-  const changed: MessageRecord[] = [];
-  for (const { before, record } of changes) {
-    if (!before) added.push(record);
-    else if (!record.writeBackPending && OTHER_FIELDS.every((field) => record[field] === before[field]))
-      leased.push(record);
-    else changed.push(record);
-  }
+  const changed = new Map([ALL_FIELDS, SENT_FIELDS, LEASE_FIELDS].map((fields) => [fields, [] as MessageRecord[]]));
+  for (const { before, record } of changes) (before ? changed.get(fieldsToWrite(before, record)) : added)?.push(record);
   const writes: (Insert | Update)[] = [
     { kind: 'insert', table: 'outbox_message', rows: added },
-    update(ALL_FIELDS, changed),
-    update(LEASE_FIELDS, leased),
+    ...[...changed].map(([fields, rows]) => update(fields, rows)),
   ];
   batch.add({ kind: 'records', writes: writes.filter(({ rows }) => rows.length), writeBacks });
   await indexAddresses(batch, changes);
