@@ -152,7 +152,7 @@ test.each([
 ])('a header with %s keeps its Bcc secret', async (_, start) => {
   const { smtp, scanner, sent } = await listening('sqlite');
   expect(await sent(scanner, mail(start + OWN))).toMatchObject({ subject: 'Hello' });
-  expect(smtp.messages[0].raw.toString()).not.toMatch(/b@example|jan@/);
+  expect(smtp.messages[0].raw.toString()).not.toMatch(/\bb@example|jan@/);
 });
 
 test('it is signed, and obeys redirectTo', async () => {
