@@ -95,8 +95,9 @@ inBrowser('a suppression', () => {
     await says(outcome, 'good', 'all mail, invoices too');
 
     await visit(`/messages/${await enqueueDead(api, { to: 'jan@example.test' })}`);
-    await shows(rows(page, 'Recipients'), 'Left the company');
+    await shows(rows(page, 'Recipients'), 'blocked by hand');
     await link(page, 'See the suppression').click();
+    await shows(rows(page, 'Suppressions'), 'Left the company');
     await button(rows(page, 'Suppressions').filter({ hasText: 'the list offers' }), 'Remove…').click();
     await shows(dialog, 'For jan@example.test, this entry stops the list offers');
     await button(dialog, 'Remove').click();

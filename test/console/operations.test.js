@@ -66,7 +66,7 @@ inBrowser('a monitor', () => {
     await fill(page, { Recipients: 'it@example.test', 'Stale after (hours)': '0.5', Cron: '0 3 29 2 *' });
     await field(page, 'Language').selectOption('Polski');
     await button(page, 'Save').click();
-    await shows(outcome, 'Saved.');
+    await shows(outcome, 'Saved the');
     expect(await api.read('/v1/monitors/MAILQ_STUCK')).toMatchObject({
       enabled: true,
       recipients: 'it@example.test',
@@ -101,7 +101,7 @@ inBrowser('a schedule', () => {
     for (const [text, problem] of [
       ['[30]', 'This must be an object'],
       ['{"days": 9007199254740993}', 'Put long numbers in quotation marks'],
-      ['{"days": 30}', 'Saved.'],
+      ['{"days": 30}', 'Saved the'],
     ]) {
       await fill(main, { Parameters: text });
       await button(page, 'Save').click();
@@ -166,7 +166,7 @@ inBrowser('a template', () => {
     expect((await api.get('/v1/templates/12')).status).toBe(404);
 
     await button(page, 'Save').click();
-    await shows(outcome, 'Saved as version 1');
+    await shows(outcome, 'as version 1');
     expect(await api.read('/v1/templates/12')).toMatchObject({ subject: 'Invoice {{ number }}', html });
   });
 

@@ -122,7 +122,7 @@ inBrowser('"Saved"', () => {
     await visit('/schedules/backup');
     await fill(main, { Cron: RARELY });
     await button(page, 'Save').click();
-    await says(outcome, 'good', 'Saved.');
+    await says(outcome, 'good', 'Saved the');
     await fill(main, { Cron: '0 4 * * *' });
     await expect.poll(() => outcome.innerText()).toBe('');
   });

@@ -45,6 +45,20 @@ inBrowser('the HTML of', () => {
     await expect.poll(widths).toEqual([1, 1, 7]);
     await shows(mailFrame(page), 'See cid:stamp');
   });
+
+  test('a template shows the images of its layout, and of the parts of that', async () => {
+    const { api, page, visit } = await setUpConsole({ start: false });
+    const save = (number, html, attachments) =>
+      api.ok(api.put(`/v1/templates/${number}`, { subject: 'Hello', html, attachments }));
+    await save(901, '<img src="cid:stamp">', [{ filename: 'stamp.svg', cid: 'stamp', content: SVG }]);
+    await save(900, '<img src="cid:logo">{% block %}{% endblock %}{% render 901 %}', [
+      { filename: 'logo.png', cid: 'logo', content: PIXEL },
+    ]);
+    await save(1, '{% layout 900 %}Body');
+    await visit('/templates/1');
+    const widths = () => mailFrame(page).evaluate(() => [...document.images].map((image) => image.naturalWidth));
+    await expect.poll(widths).toEqual([1, 7]);
+  });
 });
 
 inBrowser('an attachment', () => {

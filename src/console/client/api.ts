@@ -15,6 +15,10 @@ export class ApiError extends Error {
 export const hasStatus = (error: unknown, status: number): boolean =>
   error instanceof ApiError && error.status === status;
 
+/** No answer came, or only a server's or proxy's failure, so the call may have had its effect. */
+export const isUnanswered = (error: unknown): boolean =>
+  error instanceof ApiError && (error.status === 0 || error.status >= 500);
+
 /** A template tag that keeps each value within its own segment of the path. */
 export const path = (parts: TemplateStringsArray, ...values: (string | number)[]): string =>
   String.raw(parts, ...values.map(encodeURIComponent));

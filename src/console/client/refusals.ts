@@ -12,6 +12,7 @@ const SENTENCES: [RegExp, (limit: string) => string][] = [
   [/^must be > (\S+)$/, (limit) => `Enter a number greater than ${limit}.`],
   [/^must not have more than (\d+) characters$/, (limit) => `Use at most ${limit} characters.`],
   [/^must be (?:number|integer)$/, () => 'Enter a number.'],
+  [/^must be either string or number or boolean or null$/, () => 'Use only texts, numbers, true, false and null.'],
   [/^(?:is required|must not be empty)$/, () => REQUIRED],
   [/later than until|earlier than since/, () => 'From is later than Until, so no message can match.'],
 ];
@@ -43,7 +44,9 @@ export function readRefusal(detail: string, labels: Labels): Refusal {
   const refusal: Refusal = { byField: {}, rest: [] };
   for (const part of detail.split(/; (?=[\w.[\]]+: )/)) {
     const [, name = '', cause = ''] = /^(?:template )?([\w.]+)(?:\[\d+\])?: (.*)$/s.exec(part) ?? [];
-    if (Object.hasOwn(labels, name)) refusal.byField[name] ??= inWords(cause, labels);
+    // What is wrong inside a JSON field belongs to that field.
+    const field = [name, name.split('.')[0] ?? ''].find((known) => Object.hasOwn(labels, known));
+    if (field) refusal.byField[field] ??= inWords(cause, labels);
     else refusal.rest.push(sentence(part));
   }
   return refusal;

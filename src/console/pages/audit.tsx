@@ -60,6 +60,20 @@ function Changes({ entry }: { entry: AuditEntry }) {
   );
 }
 
+/** The trail is searched for exact values. It has addresses in lower case, but logins as they were typed. */
+function NoEntry({ actor, target }: Query) {
+  const lower = target?.toLowerCase();
+  return (
+    <Empty title={actor || target ? 'No entry matches' : 'No change is on record'}>
+      {target?.includes('@') && lower !== target && (
+        <>
+          Addresses are kept in lower case. <a href={links.audit({ actor, target: lower })}>Search for {lower}</a>.
+        </>
+      )}
+    </Empty>
+  );
+}
+
 export const Audit = ({ query: { actor, target } }: { query: Query }) => (
   <Page title="Audit" lead="Who changed what, and when. An action on one message is in that message's history.">
     <Form class="card" onSubmit={(filter) => go(links.audit(filter))}>
@@ -75,9 +89,9 @@ export const Audit = ({ query: { actor, target } }: { query: Query }) => (
     <Card title="Newest first">
       <PagedTable
         label="Audit trail"
-        pages={usePages<AuditEntry>('v1/audit', { actor, target })}
+        pages={usePages<AuditEntry>('v1/audit', { actor: actor?.trim(), target: target?.trim() })}
         labels={LABELS}
-        empty={<Empty title={actor || target ? 'No entry matches' : 'No change is on record'} />}
+        empty={<NoEntry actor={actor} target={target} />}
         columns={{
           When: ({ at }) => time(at),
           By: ({ actor }) => actor,

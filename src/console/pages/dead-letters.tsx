@@ -1,6 +1,6 @@
 import { useRights } from '../client/rights.js';
 import type { Cause, Page as PageOf } from '../client/types.js';
-import { useLoad } from '../client/use-load.js';
+import { LIVE, useLoad } from '../client/use-load.js';
 import { count } from '../format.js';
 import { BulkButton } from '../parts/bulk.js';
 import { Empty, Loaded } from '../parts/feedback.js';
@@ -12,8 +12,10 @@ import { links } from '../route.js';
 const DEAD = { state: 'D', acknowledged: 'false' };
 
 export function DeadLetters() {
-  // Not refreshed by itself: a new order of rows would move another cause's button under the pointer.
-  const causes = useLoad<PageOf<Cause>>('v1/dead-letters');
+  // Refreshed only while it is empty: a new order of rows would move another cause's button under the pointer.
+  const causes = useLoad<PageOf<Cause>>('v1/dead-letters', {
+    refreshMs: (page) => (page?.items.length ? undefined : LIVE.refreshMs()),
+  });
   const { operatesMail } = useRights();
   const onDone = causes.reload;
   return (
@@ -33,7 +35,7 @@ export function DeadLetters() {
               rows={items}
               empty={
                 <Empty title="No dead letters">
-                  Nothing is waiting for your decision.{' '}
+                  No dead message is waiting for your decision.{' '}
                   <a href={links.search({ ...DEAD, acknowledged: 'true' })}>See the acknowledged ones</a>.
                 </Empty>
               }

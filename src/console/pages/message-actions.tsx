@@ -1,5 +1,5 @@
-import { useState } from 'preact/hooks';
-import { post } from '../client/api.js';
+import { useRef, useState } from 'preact/hooks';
+import { get, isUnanswered, post } from '../client/api.js';
 import { download } from '../client/files.js';
 import { maySendAs, useMe, useRights } from '../client/rights.js';
 import type { Message } from '../client/types.js';
@@ -11,7 +11,7 @@ import { Input } from '../parts/fields.js';
 import { MailOutcome } from '../parts/followers.js';
 import type { Values } from '../parts/form.js';
 import { ActionButton } from '../parts/outcome.js';
-import { isOnItsWay, missedSomeone } from '../parts/values.js';
+import { isOnItsWay, missedSomeone, wasDiverted } from '../parts/values.js';
 
 const ADDRESS_FIELDS = { to: 'To', cc: 'Cc', bcc: 'Bcc' } as const;
 const ADDRESS_NAMES = Object.keys(ADDRESS_FIELDS) as (keyof typeof ADDRESS_FIELDS)[];
@@ -53,9 +53,20 @@ const changedAddresses = (message: Message, values: Values) =>
     ]),
   );
 
+/** A field that is left alone is not sent, so the service would use an address that the dialog never showed. */
+async function refuseIfChanged({ message, onChanged }: Props): Promise<void> {
+  const current = await get<Message>(`v1/messages/${message.id}`);
+  const isReaddressed = ADDRESS_NAMES.some((name) => current[name] !== message[name]);
+  if (!isReaddressed && current.resentAs.length === message.resentAs.length) return;
+  onChanged();
+  const change = isReaddressed ? 'has other recipients now' : 'has been sent again meanwhile';
+  throw new Error(`Nothing was done, because this message ${change}. Close this and look at the message again.`);
+}
+
 function RequeueDialog({ message, onChanged }: Props) {
   const { accounts } = useMe();
   async function requeue(values: Values): Promise<void> {
+    await refuseIfChanged({ message, onChanged });
     const body = { ...changedAddresses(message, values), account: values.account || undefined };
     await post(`v1/messages/${message.id}/requeue`, { body }).finally(onChanged);
   }
@@ -72,9 +83,18 @@ function RequeueDialog({ message, onChanged }: Props) {
 function ResendDialog({ message, onChanged }: Props) {
   // One key for the dialog, so that confirming again after a lost answer makes no second copy.
   const [key] = useState(() => `console-${crypto.getRandomValues(new Uint32Array(4)).join('-')}`);
+  // After a lost answer, a new copy may be this dialog's own.
+  const mayBeDone = useRef(false);
+  function noteFailure(error: Error): never {
+    if (isUnanswered(error)) mayBeDone.current = true;
+    throw error;
+  }
   async function resend(values: Values) {
+    if (!mayBeDone.current) await refuseIfChanged({ message, onChanged });
     const options = { body: changedAddresses(message, values), headers: { 'idempotency-key': key } };
-    const { id } = await post<{ id: number }>(`v1/messages/${message.id}/resend`, options).finally(onChanged);
+    const { id } = await post<{ id: number }>(`v1/messages/${message.id}/resend`, options)
+      .catch(noteFailure)
+      .finally(onChanged);
     return <MailOutcome id={id}>A new message was made.</MailOutcome>;
   }
   return (
@@ -97,7 +117,8 @@ export function MessageActions(props: Props) {
   };
 
   const needsOperator = operatesMail && !archived && (state === 'D' || state === 'H' || missedSomeone(message));
-  const canRequeue = !erased && (needsOperator || (operatesMail && state === 'F'));
+  const canRequeue =
+    !erased && (needsOperator || (operatesMail && !archived && (state === 'F' || wasDiverted(message))));
   const canResend = cancelsAndResends && !erased && !purged && !isOnItsWay(message) && maySendAs(me, message);
   const canCancel = cancelsAndResends && !archived && 'NFDH'.includes(state);
   const served = whoHasIt(message);

@@ -9,7 +9,17 @@ import { Empty, Loaded } from '../parts/feedback.js';
 import { MailState } from '../parts/followers.js';
 import { Card, Page } from '../parts/page.js';
 import { Table } from '../parts/table.js';
-import { Badge, Facts, isOnItsWay, reply, StateBadge, standingOf, type Tone, time } from '../parts/values.js';
+import {
+  Badge,
+  Facts,
+  isOnItsWay,
+  reply,
+  StateBadge,
+  standingOf,
+  type Tone,
+  time,
+  wasDiverted,
+} from '../parts/values.js';
 import { links } from '../route.js';
 import { MessageActions, whoHasIt } from './message-actions.js';
 import { MessageContent } from './message-content.js';
@@ -37,10 +47,14 @@ const TONES: Record<Happening, Tone> = {
 
 const badge = (happening: Happening) => <Badge tone={TONES[happening]}>{words(happening)}</Badge>;
 
+function RecipientStatus({ status, message }: { status: Happening; message: Message }) {
+  const isUnsent = status === 'pending' ? !isOnItsWay(message) : status === 'sent' && wasDiverted(message);
+  return isUnsent ? <Badge tone="plain">Not sent</Badge> : badge(status);
+}
+
 function Diagnosis({ message, onChanged }: { message: Message; onChanged(): void }) {
   const { diagnosis, lastError, state, partial, possibleDuplicate, archived, erased, acknowledged, resentAs } = message;
-  const served =
-    standingOf(message).tone !== 'good' && !['captured', 'redirected'].includes(diagnosis.code) && whoHasIt(message);
+  const served = standingOf(message).tone !== 'good' && !wasDiverted(message) && whoHasIt(message);
   return (
     <section class={`verdict ${standingOf(message).tone}`} aria-label="Diagnosis">
       <div class="stack" aria-live="polite">
@@ -123,12 +137,7 @@ export function MessagePage({ id }: { id: string }) {
                     empty={<Empty title="No recipients" />}
                     columns={{
                       Address: ({ address }) => address,
-                      Status: ({ status }) =>
-                        status === 'pending' && !isOnItsWay(message) ? (
-                          <Badge tone="plain">Not sent</Badge>
-                        ) : (
-                          badge(status)
-                        ),
+                      Status: ({ status }) => <RecipientStatus status={status} message={message} />,
                       Reply: ({ address, reply: text }) => (
                         <>
                           {reply(text)}

@@ -38,7 +38,7 @@ export function MonitorSettings({ rule, load }: { rule: Evaluation; load: Load<E
       .save((etag) => putOver<Pick<Evaluation, 'etag'>>(etag, urls.monitor(rule.code), body))
       .finally(load.reload);
     load.replace({ ...rule, ...saved });
-    return 'Saved.';
+    return `Saved the monitor ${rule.code}.`;
   }
 
   return (

@@ -79,7 +79,7 @@ export const Runs = ({ query: { method, source, status } }: { query: Query }) =>
       </div>
     </Form>
     <Card title="Newest first">
-      <RunLog filter={{ method, source, status }} />
+      <RunLog filter={{ method: method?.trim(), source: source?.trim(), status }} />
     </Card>
   </Page>
 );

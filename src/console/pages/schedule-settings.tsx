@@ -69,7 +69,7 @@ export function ScheduleSettings({ name, load }: { name: string; load: Load<Sche
   async function save(): Promise<string> {
     const body = readSettings(draft.content);
     load.replace(await draft.save((etag) => putOver<Schedule>(etag, urls.schedule(name), body)).finally(load.reload));
-    return 'Saved.';
+    return `Saved the schedule ${name}.`;
   }
 
   return (

@@ -23,7 +23,10 @@ export function SchedulePage({ name: typed }: { name: string }) {
   const { managesService } = useRights();
   const { data: schedule } = load;
   const name = schedule?.name ?? typed;
-  const runNow = async () => <RunOutcome run={await post<Run>(`${urls.schedule(name)}/run`).finally(load.reload)} />;
+  async function runNow() {
+    const run = await post<Run>(`${urls.schedule(name)}/run`).finally(load.reload);
+    return <RunOutcome run={run} hasReport={Boolean(schedule?.mail)} />;
+  }
 
   const next = schedule?.nextRunAt ? <>Next due at {time(schedule.nextRunAt)}.</> : schedule && 'Disabled.';
   const actions = managesService && schedule && (

@@ -1,6 +1,6 @@
-import { path, put, type Query, remove, withQuery } from '../client/api.js';
+import { get, path, put, type Query, remove, withQuery } from '../client/api.js';
 import { useRights } from '../client/rights.js';
-import type { Suppression } from '../client/types.js';
+import type { Page as PageOf, Suppression } from '../client/types.js';
 import { usePages } from '../client/use-pages.js';
 import { go } from '../client/visits.js';
 import { Dialog, DialogButton } from '../parts/dialog.js';
@@ -25,9 +25,17 @@ function whatItStops({ list, cause }: Pick<Suppression, 'list' | 'cause'>): stri
   return cause === 'manual' ? 'all mail, invoices too' : 'all lists, but no other mail';
 }
 
+/** A new entry would take the place of this one, and could later be removed with no warning. */
+async function refuseIfUnsubscribed(address: string, list: string): Promise<void> {
+  const { items } = await get<PageOf<Suppression>>(withQuery('v1/suppressions', { address, list }));
+  if (items.some(({ cause }) => cause === 'unsubscribed'))
+    throw new Error('list: this person has already unsubscribed from this list, so its mail is stopped');
+}
+
 function AddButton({ onChanged }: { onChanged(): void }) {
   async function add({ address = '', list = '', detail }: Values): Promise<string> {
     const body = { list: list.trim() || undefined, detail: detail?.trim() || undefined };
+    if (body.list) await refuseIfUnsubscribed(address.trim(), body.list);
     await put(path`v1/suppressions/${address.trim()}`, { body }).finally(onChanged);
     return `Stopped for ${address.trim()}: ${whatItStops({ list: list.trim(), cause: 'manual' })}.`;
   }
@@ -84,6 +92,12 @@ export function Suppressions({ query: { address, list } }: { query: Query }) {
         </div>
       </Form>
       <Card title="Entries">
+        {list && (
+          <Notice tone="info">
+            Entries for all mail or all lists stop this list too, and are not shown here.{' '}
+            <a href={links.suppressions({ address })}>Show them too</a>.
+          </Notice>
+        )}
         <PagedTable
           label="Suppressions"
           pages={pages}

@@ -14,6 +14,7 @@ import { Card } from '../parts/page.js';
 import { Preview } from '../parts/preview.js';
 import { Facts } from '../parts/values.js';
 import { urls } from '../route.js';
+import { linksIn, readLinkedFiles } from './linked-files.js';
 import { TemplateFiles } from './template-files.js';
 
 const LABELS = {
@@ -51,10 +52,12 @@ function LivePreview({ url, source: { subject, html, text, locale, attachments }
   }
 
   const preview = useAnswer(JSON.stringify([parts, locale, typed]), render, { delayMs: 250 });
-  const images = useMemo(
-    () => new Map(attachments.flatMap((file) => (file.cid ? [[file.cid, imageUrl(file, file.content)]] : []))),
-    [attachments],
-  );
+  const used = linksIn(html);
+  const linked = useAnswer(String(used), (signal) => readLinkedFiles(used, signal), { delayMs: 250 }).data;
+  const images = useMemo(() => {
+    const files = [...(linked ?? []), ...attachments];
+    return new Map(files.flatMap((file) => (file.cid ? [[file.cid, imageUrl(file, file.content)]] : [])));
+  }, [linked, attachments]);
   const hint = `JSON. ${typed === undefined ? 'Made up from the template, until you edit it. ' : ''}It is not saved, and nothing is sent.`;
   return (
     <Card title="Preview">

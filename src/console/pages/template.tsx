@@ -29,7 +29,7 @@ export function TemplatePage({ number }: { number: string }) {
   async function save(): Promise<string> {
     const saved = await draft.save((etag) => putOver<Template>(etag, url, draft.content)).finally(load.reload);
     load.replace(saved);
-    return `Saved as version ${saved.version}. Messages already queued keep their text.`;
+    return `Saved template ${number} as version ${saved.version}. Messages already queued keep their text.`;
   }
 
   const actions = template && (

@@ -46,14 +46,22 @@ export function MailOutcome({ id, hasFailed, children }: MailProps) {
   );
 }
 
-export function RunOutcome({ run: { id, method } }: { run: Run }) {
+export function RunOutcome({ run: { id, method }, hasReport }: { run: Run; hasReport: boolean }) {
   // The list is newest first, so this cursor begins it at the run.
   const url = withQuery('v1/runs', { method, cursor: String(id + 1), limit: '1' });
   const { data, error } = useLoad<Page<Run>>(url, { refreshMs: (page) => (page?.items[0]?.status ? undefined : 1000) });
   if (error) return <Failure error={error} />;
-  const { status, error: cause } = data?.items[0] ?? {};
+  const { status, error: cause, startedAt } = data?.items[0] ?? {};
   const link = <a href={links.runs({ method })}>Run {id}</a>;
   if (!status) return <Notice tone="info">{link} has begun, and has no result yet.</Notice>;
+  // A run does not say which messages it made, so their fate is unknown here.
+  if (status === 'OK' && hasReport)
+    return (
+      <Notice tone="info">
+        {link} ended without an error. That does not mean that its report was sent.{' '}
+        <a href={links.search({ since: startedAt })}>See the mail since the run began</a>.
+      </Notice>
+    );
   if (status === 'OK') return <Notice tone="good">{link} ended without an error.</Notice>;
   return (
     <Notice tone="bad">

@@ -21,6 +21,10 @@ export const Badge = ({ tone, children }: { tone: Tone; children: ComponentChild
 export const missedSomeone = ({ diagnosis: { code } }: MessageSummary): boolean =>
   code === 'bounced' || code === 'partly_refused';
 
+/** It counts as sent, but went to a file or to the redirectTo address. */
+export const wasDiverted = ({ diagnosis: { code } }: MessageSummary): boolean =>
+  code === 'captured' || code === 'redirected';
+
 export const isOnItsWay = ({ state }: MessageSummary): boolean => 'NRF'.includes(state);
 
 /** A message's state, except that it is called sent only if it went to everyone, and cancelled only if to nobody. */
