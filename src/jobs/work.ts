@@ -92,7 +92,7 @@ export class Work {
       timers.every(period, name, async (now, signal) => presence.mayAct && pass(now, signal), firstAfter);
     every(core.config.poll, 'pick-up', (now) => pickUp.recent(now));
     every(SWEEP_EVERY, 'sweep', (now) => pickUp.sweep(now));
-    every(2 * SECOND, 'attachments', (now) => pickUp.staged(now));
+    every(3 * SECOND, 'attachments', (now) => pickUp.staged(now));
     every(2 * SECOND, 'write-back', (now) => pickUp.writeBack(now));
     every(core.config.alerts.stalledAfter < MINUTE ? TICK : 10 * SECOND, 'rows not picked up', () =>
       pickUp.checkPickedUp(),
