@@ -139,3 +139,20 @@ describe.each(ENGINES)('templates on %s', (engine) => {
     expect(await api.ok(api.post('/v1/templates/7/preview', draft))).toEqual({ subject: 'x', text: 'X', html: null });
   });
 });
+
+test('a change of a layout alone shows in the next message', async () => {
+  const { api, smtp } = await setUp('sqlite');
+  const layout = (word) =>
+    api.put('/v1/templates/900', { subject: 'Layout', html: `${word} {% block %}{% endblock %}` });
+  await layout('First');
+  await api.put('/v1/templates/7', { subject: 'Invoice', html: '{% layout 900 %}body' });
+  const send = async () =>
+    api.reaches((await api.ok(api.post('/v1/messages', { to: 'a@example.test', refnoTemplate: 7 }), 202)).id, 'Y');
+  await send();
+  await layout('Second');
+  await send();
+  expect([(await smtp.parsed(0)).html.trim(), (await smtp.parsed(1)).html.trim()]).toEqual([
+    'First body',
+    'Second body',
+  ]);
+});

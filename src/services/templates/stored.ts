@@ -25,6 +25,27 @@ export const readCurrentTemplate = async (
   refnoTemplate: bigint,
 ): Promise<StoredTemplate | undefined> => unlessDeleted(await readTemplate(session, refnoTemplate));
 
+interface Kept {
+  source: TemplateSource;
+  compiled: Compiled;
+}
+
+const MAX_KEPT = 50;
+/** Compiling costs far more than rendering. The texts are still read each time, since another instance may save one. */
+const lastCompiled = new WeakMap<object, Map<bigint, Kept>>();
+
+async function isUnchanged(
+  { source, compiled }: Kept,
+  template: TemplateSource,
+  load: (number: bigint) => Promise<TemplateSource | undefined>,
+): Promise<boolean> {
+  for (const [number, earlier] of compiled.linked) {
+    const linked = await load(number);
+    if (!linked || contentOf(linked) !== contentOf(earlier)) return false;
+  }
+  return contentOf(template) === contentOf(source);
+}
+
 /** The template, and those that it uses, as they are now or as they were at a time. */
 export async function compileStored(
   { config }: Needs<'config'>,
@@ -35,7 +56,15 @@ export async function compileStored(
   const load = (number: bigint) =>
     at === undefined ? readCurrentTemplate(session, number) : readTemplateAt(session, number, at);
   const template = await load(refnoTemplate);
-  return template && compileTemplate(config, template, load);
+  if (!template) return undefined;
+  const known = lastCompiled.get(config) ?? new Map<bigint, Kept>();
+  lastCompiled.set(config, known);
+  const kept = known.get(refnoTemplate);
+  if (kept && (await isUnchanged(kept, template, load))) return kept.compiled;
+  const compiled = await compileTemplate(config, template, load);
+  if (known.size >= MAX_KEPT) known.clear();
+  known.set(refnoTemplate, { source: template, compiled });
+  return compiled;
 }
 
 /** A text that may not be saved yet, in the place of the template with its number. */
