@@ -5,7 +5,11 @@ export function groupBy<Item, Key>(items: Item[], keyOf: (item: Item) => Key): M
   return groups;
 }
 
-export function cached<Key, Value>(cache: Map<Key, Value>, key: Key, load: () => Value): Value {
+export function cached<Key, Value>(
+  cache: { has(key: Key): boolean; get(key: Key): Value | undefined; set(key: Key, value: Value): void },
+  key: Key,
+  load: () => Value,
+): Value {
   if (!cache.has(key)) cache.set(key, load());
   return cache.get(key) as Value;
 }

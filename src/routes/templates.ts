@@ -226,14 +226,9 @@ export function templateRoutes(api: Api, core: Core): void {
     async ({ params, body }) => {
       const number = numberIn(params);
       const source = body.template ? readSource(body.template) : await findTemplate(core, number, body.version);
-      return {
-        html: null,
-        text: null,
-        ...(await compileDraft(core, number, source)).render(
-          { unsubscribeUrl: UNSUBSCRIBE_URL.placeholder, ...body.data },
-          Date.now(),
-        ),
-      };
+      const template = await compileDraft(core, number, source);
+      const data = { unsubscribeUrl: UNSUBSCRIBE_URL.placeholder, ...body.data };
+      return { html: null, text: null, ...(await template.render(data, Date.now())) };
     },
   );
 }

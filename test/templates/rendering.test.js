@@ -14,7 +14,7 @@ const STORED = {
 
 async function render(html, v, { locale = 'pl', timezone = 'Europe/Warsaw' } = {}) {
   const template = await compileTemplate({ locale, timezone }, { subject: '', html }, async (number) => STORED[number]);
-  return template.render({ v }, NOW).html.replaceAll('\u00a0', ' ');
+  return (await template.render({ v }, NOW)).html.replaceAll('\u00a0', ' ');
 }
 
 const DAY = '{{ v | date: "%d.%m.%Y" }}';
@@ -128,11 +128,11 @@ test('amounts times quantities add up to the cent', async () => {
     },
   );
   const line = fc.tuple(fc.integer({ min: -1e9, max: 1e9 }), fc.nat(1e6));
-  fc.assert(
-    fc.property(fc.array(line), (lines) => {
+  await fc.assert(
+    fc.asyncProperty(fc.array(line), async (lines) => {
       const cents = lines.reduce((sum, [price, quantity]) => sum + BigInt(price) * BigInt(quantity), 0n);
       const data = { lines: lines.map(([price, quantity]) => [price / 100, quantity]) };
-      expect(template.render(data, NOW).subject).toBe(String(cents));
+      expect((await template.render(data, NOW)).subject).toBe(String(cents));
     }),
   );
 });
@@ -144,4 +144,17 @@ test('a long run of spaces is split, and work that would not end is stopped', as
   await expect(render(endless, Array(100_000).fill('a'))).rejects.toThrow(/limit/);
   const [text, sought] = ['a'.repeat(5e6), `${'a'.repeat(1e5)}b${'a'.repeat(1e5)}`];
   await expect(render('{% if v[0] contains v[1] %}{% endif %}', [text, sought])).rejects.toThrow(/too long/);
+});
+
+test('of renders that are asked for together, only the one at fault fails', async () => {
+  const html = '{% for a in (1..v) %}{% for b in (1..v) %}{% endfor %}{% endfor %}{{ v | plus: 0 }}';
+  const template = await compileTemplate({ locale: 'en', timezone: 'UTC' }, { subject: '', html }, async () => {});
+  const results = await Promise.allSettled([1, 4000, 2, 'x', 3].map((v) => template.render({ v }, NOW)));
+  expect(results.map(({ value, reason }) => value?.html ?? reason.message)).toEqual([
+    '1',
+    expect.stringMatching(/limit of 1 s/),
+    '2',
+    expect.stringMatching(/not a number/),
+    '3',
+  ]);
 });

@@ -16,7 +16,7 @@ async function sampled(text) {
   const source = { subject: '', text };
   const { linked, render } = await compileTemplate(config, source, load);
   const data = JSON.parse(JSON.stringify(sampleData({ config }, source, linked, NOW)));
-  return { data, render: () => render(data, NOW).text };
+  return { data, render: async () => (await render(data, NOW)).text };
 }
 
 test.for([
@@ -37,7 +37,7 @@ test.for([
   ['{% layout 900 %}{{ name }}', '[company]: [name]'],
   ['{% render 901, row: line %} {% render 901 for lines as row %}', '6[unit] 6[unit]'],
 ])('the sample data renders %s', async ([text, expected]) => {
-  expect((await sampled(text)).render()).toBe(expected);
+  expect(await (await sampled(text)).render()).toBe(expected);
 });
 
 test('the names that a template binds, and those in comments, are not asked for', async () => {

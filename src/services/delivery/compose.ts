@@ -37,7 +37,7 @@ export async function finish(
   const template = await compile(content.refnoTemplate, queuedAt);
   if (!template)
     throw invalid('REFNO_TEMPLATE', `there is no template ${row.REFNO_TEMPLATE}, and MAIL_CONTENT is empty`);
-  const { files, ...rendered } = template.render({ ...row, SEND_AS_USER: Boolean(row.SEND_AS_USER) }, queuedAt);
+  const { files, ...rendered } = await template.render({ ...row, SEND_AS_USER: Boolean(row.SEND_AS_USER) }, queuedAt);
   return {
     ...rendered,
     kind: 'composed',

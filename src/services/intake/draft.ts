@@ -17,8 +17,8 @@ import type { Draft } from '../erp-table/insert.js';
 import { addressedTo } from '../erp-table/rows.js';
 import { attachmentPart, type NewFile, newFile, storedFile } from '../ledger/content.js';
 import { allowAccount, allowSendAs, firmaFor } from '../permissions.js';
-import type { Compiled, Rendered } from '../templates/compile.js';
-import { compileStored } from '../templates/stored.js';
+import type { Compiled, Rendered, SharedLimit } from '../templates/compile.js';
+import { compileCurrent } from '../templates/stored.js';
 import {
   ADDRESS_COLUMNS,
   type LimitedColumn,
@@ -67,6 +67,7 @@ export class Drafter {
   private readonly users = new Map<string, Promise<unknown>>();
   private readonly stored = new Map<string, ReturnType<Store['asStored']>>();
   private readonly files = new Map<NewAttachment, NewFile>();
+  private readonly limit: SharedLimit = {};
 
   constructor(
     private readonly core: Needs<'config' | 'store'>,
@@ -150,12 +151,10 @@ export class Drafter {
     list: string | null,
   ): Promise<Rendered> {
     if (!refnoTemplate) throw invalid('html', 'a message needs html, text or a refnoTemplate');
-    const { core } = this;
-    const template = await cached(this.templates, refnoTemplate, () =>
-      compileStored(core, core.store.internal, refnoTemplate),
-    );
+    const template = await cached(this.templates, refnoTemplate, () => compileCurrent(this.core, refnoTemplate));
     if (!template) throw invalid('refnoTemplate', `there is no template ${refnoTemplate}, and the message has no body`);
-    const rendered = template.render(list ? { ...data, unsubscribeUrl: UNSUBSCRIBE_URL.placeholder } : data, this.now);
+    const values = list ? { ...data, unsubscribeUrl: UNSUBSCRIBE_URL.placeholder } : data;
+    const rendered = await template.render(values, this.now, this.limit);
     if (!rendered.html?.trim() && !rendered.text?.trim())
       throw invalid('refnoTemplate', 'the template gave an empty body');
     return { ...rendered, subject: subject ?? rendered.subject };

@@ -2,6 +2,7 @@ import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { State } from '../../domain/message.js';
 import { invalid, Problem } from '../../errors.js';
 import { readKeys } from '../../store/keys.js';
+import { chunks } from '../../store/lists.js';
 import { readRecords } from '../../store/records.js';
 import type { Needs } from '../core.js';
 import { Gate } from '../gate.js';
@@ -19,6 +20,8 @@ export const MAX_BATCH_SIZE = 200 * MEGABYTE;
 const LARGE_BATCH = 32 * MEGABYTE;
 /** A batch of more than this is a mailing, which a notice must not wait behind. */
 const MAILING_FROM = 100;
+/** Their templates are then rendered together. Each may come to 5 MB before the size of the batch is checked. */
+const CHECKED_AT_ONCE = 10;
 
 /** A message that was refused and kept has both an id and an error. */
 export interface Result {
@@ -136,28 +139,27 @@ export class Intake {
   ): Promise<Item[]> {
     const drafter = new Drafter(this.core, caller, now);
     const claims = new IdempotencyClaims(caller);
+    const itemOf = async (message: NewMessage | Problem, index: number): Promise<Item> => {
+      if (message instanceof Problem) return { error: asError(message) };
+      const claim = message.idempotencyKey ? claims.of(message.idempotencyKey, message) : undefined;
+      try {
+        return { draft: await drafter.draft(message, options), claim };
+      } catch (error) {
+        if (!(error instanceof Problem)) throw error;
+        if (messages.length > 1 && error.extra.tooSlow) throw refusal([{ index, status: 400, detail: error.message }]);
+        return { error: asError(error), claim };
+      }
+    };
     const counted = new Set<string>();
     const items: Item[] = [];
     let size = 0;
     let yieldedAt = performance.now();
-    for (const message of messages) {
-      if (message instanceof Problem) {
-        items.push({ error: asError(message) });
-        continue;
-      }
-      const claim = message.idempotencyKey ? claims.of(message.idempotencyKey, message) : undefined;
-      try {
-        const draft = await drafter.draft(message, options);
-        items.push({ draft, claim });
-        size += draft.textSize;
-        for (const { hash, content } of draft.files)
+    for (const some of chunks(messages, CHECKED_AT_ONCE)) {
+      for (const item of await Promise.all(some.map((message, place) => itemOf(message, items.length + place)))) {
+        items.push(item);
+        size += item.draft?.textSize ?? 0;
+        for (const { hash, content } of item.draft?.files ?? [])
           if (content && !counted.has(hash) && counted.add(hash)) size += content.length;
-      } catch (error) {
-        if (!(error instanceof Problem)) throw error;
-        // A template that runs out of time would do so for a thousand messages, a second each.
-        if (messages.length > 1 && error.extra.tooSlow)
-          throw refusal([{ index: items.length, status: 400, detail: error.message }]);
-        items.push({ error: asError(error), claim });
       }
       if (size > MAX_BATCH_SIZE)
         throw new Problem(413, 'The batch is larger than the limit of 200 MB once expanded; split it');

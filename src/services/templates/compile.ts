@@ -8,11 +8,12 @@ import type { TemplateFile, TemplateSource } from '../../store/templates.js';
 import { oneLine, shorten } from '../../text.js';
 import { SECOND } from '../../time.js';
 import { type Link, MAX_RENDER_SIZE, newEngine, type Surroundings } from './engine.js';
-import { TooSlow, timeBudget, withinTime } from './time-limit.js';
+import { TimedQueue, TooSlow, timeBudget } from './time-limit.js';
 
 /** Leaves the rest of the second for stopping, and for answering. */
 const MAX_TIME = 0.9 * SECOND;
 const MAX_LINKED = 50;
+const renders = new TimedQueue(MAX_TIME);
 
 const PARTS = ['subject', 'html', 'text'] as const;
 type Part = (typeof PARTS)[number];
@@ -25,9 +26,14 @@ export interface Rendered {
   files: TemplateFile[];
 }
 
+/** A template that runs out of time would do so for a thousand messages, a second each. Those that share this fail with the first. */
+export interface SharedLimit {
+  exceeded?: boolean;
+}
+
 export interface Compiled {
   /** `now` is the time that "now" stands for. Throws a 400 that names the part, the line and the variable. */
-  render(data: Record<string, unknown>, now: number): Rendered;
+  render(data: Record<string, unknown>, now: number, limit?: SharedLimit): Promise<Rendered>;
   /** The other templates that it uses, also through one another. */
   linked: Map<bigint, TemplateSource>;
 }
@@ -89,7 +95,7 @@ export async function compileTemplate(
 ): Promise<Compiled> {
   const linked = new Map<bigint, TemplateSource>();
   /** Rendering never waits, so one of these serves every call. */
-  const current = { now: 0, part: 'subject' as Part, followed: new Set<bigint>() };
+  const current = { now: 0, followed: new Set<bigint>() };
   const surroundings = {
     locale: source.locale ?? locale,
     timezone,
@@ -113,33 +119,34 @@ export async function compileTemplate(
     }
   }
 
-  function renderParts(data: object): Omit<Rendered, 'files'> {
+  function renderParts(data: object, now: number, place: { part: Part }): Rendered {
+    Object.assign(current, { now, followed: new Set() });
     const rendered: Omit<Rendered, 'files'> = { subject: '' };
     let size = 0;
     for (const [part, render] of parts) {
-      current.part = part;
+      place.part = part;
       const text = render(data);
       size += text.length > MAX_RENDER_SIZE ? text.length : Buffer.byteLength(text);
       if (size > MAX_RENDER_SIZE) throw new Error('the result is larger than the limit of 5 MB');
       rendered[part] = part === 'subject' ? oneLine(text) : text;
     }
-    return rendered;
+    const owners = [source, ...[...current.followed].map((number) => linked.get(number))];
+    const files = owners.reduce<TemplateFile[]>((own, outer) => overlay(outer?.files ?? [], own, (file) => file), []);
+    return { ...rendered, files };
   }
 
   return {
     linked,
-    render(data, now) {
-      Object.assign(current, { now, followed: new Set() });
+    async render(data, now, limit = {}) {
+      const place = { part: 'subject' as Part };
       try {
-        const rendered = withinTime(MAX_TIME, () => renderParts(data));
-        const owners = [source, ...[...current.followed].map((number) => linked.get(number))];
-        const files = owners.reduce<TemplateFile[]>(
-          (own, outer) => overlay(outer?.files ?? [], own, (file) => file),
-          [],
-        );
-        return { ...rendered, files };
+        return await renders.run(() => {
+          if (limit.exceeded) throw new TooSlow();
+          return renderParts(data, now, place);
+        });
       } catch (error) {
-        throw asProblem(current.part, error);
+        limit.exceeded ||= error instanceof TooSlow;
+        throw asProblem(place.part, error);
       }
     },
   };

@@ -1,5 +1,7 @@
 // Saving, finding and deleting templates. Every version is kept, so that waiting mail keeps its words.
 
+import { setImmediate as nextTurn } from 'node:timers/promises';
+import { cached } from '../../collections.js';
 import { invalid, Problem } from '../../errors.js';
 import { storeBlobs } from '../../store/parts.js';
 import { readSchedules } from '../../store/schedules.js';
@@ -57,14 +59,25 @@ export async function compileStored(
     at === undefined ? readCurrentTemplate(session, number) : readTemplateAt(session, number, at);
   const template = await load(refnoTemplate);
   if (!template) return undefined;
-  const known = lastCompiled.get(config) ?? new Map<bigint, Kept>();
-  lastCompiled.set(config, known);
+  const known = cached(lastCompiled, config, () => new Map<bigint, Kept>());
   const kept = known.get(refnoTemplate);
   if (kept && (await isUnchanged(kept, template, load))) return kept.compiled;
   const compiled = await compileTemplate(config, template, load);
   if (known.size >= MAX_KEPT) known.clear();
   known.set(refnoTemplate, { source: template, compiled });
   return compiled;
+}
+
+const aboutToRead = new WeakMap<object, Map<bigint, Promise<Compiled | undefined>>>();
+
+/** The template as it is now. Requests that arrive together share a read, which begins after the last of them. */
+export function compileCurrent(core: Needs<'config' | 'store'>, refnoTemplate: bigint): Promise<Compiled | undefined> {
+  const reads = cached(aboutToRead, core.store, () => new Map());
+  return cached(reads, refnoTemplate, async () => {
+    await nextTurn();
+    reads.delete(refnoTemplate);
+    return compileStored(core, core.store.internal, refnoTemplate);
+  });
 }
 
 /** A text that may not be saved yet, in the place of the template with its number. */
