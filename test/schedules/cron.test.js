@@ -94,9 +94,30 @@ describe('due times', () => {
   });
 });
 
-test.each(['', '* * *', '61 * * * *', '0 0 30 2 *', 'H * * * *', 'every day', '* * * * * * *'])(
-  'refuses the cron %j',
+test.each([
+  ['', 'needs five values'],
+  ['* * *', 'needs five values'],
+  ['every day', 'needs five values'],
+  ['* * * * * * *', 'needs five values'],
+  ['61 * * * *', 'the minute cannot be "61". Use * or 0 to 59,'],
+  ['61 * * * * *', 'the second cannot be "61"'],
+  ['H * * * *', 'the minute cannot be "H"'],
+  ['*/0 * * * *', 'the minute cannot be "*/0"'],
+  ['0 24 * * *', 'the hour cannot be "24". Use * or 0 to 23,'],
+  ['0 17-9 * * *', 'the hour cannot be "17-9"'],
+  ['0 0 0 * *', 'the day of the month cannot be "0"'],
+  ['0 0 1 sty *', 'the month cannot be "sty"'],
+  ['0 0 * * monday', 'the day of the week cannot be "monday"'],
+  ['@reboot', '"@reboot" is not a known name'],
+  ['0 0 30 2 *', '"0 0 30 2 *" would never be due'],
+  ['0 0 31 4,6 *', '"0 0 31 4,6 *" would never be due'],
+])('refuses the cron %j in plain words', (cron, words) => {
+  expect(() => checkCron(cron, 'UTC', Date.now())).toThrow(`cron: ${words}`);
+});
+
+test.each(['@daily', '0 3 29 2 *', '*/5 * * * * *', '0 9-17 * JAN,JUL MON-FRI', '0 0 L * *', '0 0 * * THU#2'])(
+  'accepts the cron %j',
   (cron) => {
-    expect(() => checkCron(cron, 'UTC', Date.now())).toThrow(/^cron: .* is not a cron expression: \S/);
+    expect(checkCron(` ${cron.replace(' ', '  ')} `, 'UTC', Date.now())).toBe(cron);
   },
 );
