@@ -142,6 +142,32 @@ inBrowser('a limited key', () => {
     await expect.poll(buttons).toEqual(['Send again…', 'Cancel message…', 'Download .eml']);
   });
 
+  test("that reads and sends may cancel and send again its own mail, and nobody else's", async () => {
+    const options = withKey({ scopes: ['read', 'send'] });
+    const smtp = { script: refusing({ 'a@example.test': '550 5.1.1 No such user' }) };
+    const { api, page, dialog, outcome, visit } = await setUpConsole({ smtp, ...options });
+    const limited = api.as(options.key);
+    const [own, others] = [await enqueueDead(limited), await enqueueDead(api)];
+    const owns = async (id) => (await limited.read(`/v1/me?message=${id}`)).ownsMessage;
+    expect([await owns(own), await owns(others), await owns(99)]).toEqual([true, false, false]);
+    const buttons = () => region(page, 'Diagnosis').getByRole('button').allInnerTexts();
+
+    await visit(`/messages/${own}`);
+    await expect.poll(buttons).toEqual(['Send again…', 'Cancel message…', 'Download .eml']);
+    await button(page, 'Cancel message…').click();
+    await button(dialog, 'Cancel message').click();
+    await api.reaches(own, 'X');
+    await button(page, 'Send again…').click();
+    await button(dialog, 'Send again').click();
+    await shows(outcome, 'A new message was made.');
+
+    const asked = page.waitForResponse(`**/v1/me?message=${others}`);
+    await visit(`/messages/${others}`);
+    await asked;
+    await shows(rows(page, 'History'), 'No such user');
+    expect(await buttons()).toEqual(['Download .eml']);
+  });
+
   test('that has one account must name it to requeue, and is offered no other', async () => {
     const smtp = { script: refusing({ 'a@example.test': '550 5.1.1 No such user' }) };
     const accounts = { NEWS: { from: 'news@example.test', capture: true } };

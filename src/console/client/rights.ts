@@ -1,7 +1,9 @@
 // What the key may do, so that the console offers nothing else. The service still checks every call.
 import { createContext } from 'preact';
 import { useContext } from 'preact/hooks';
+import { get } from './api.js';
 import type { Me, Message } from './types.js';
+import { LIVE, useAnswer } from './use-load.js';
 
 export function rightsOf({ scopes, firma }: Me) {
   const isAdmin = scopes.includes('admin');
@@ -14,8 +16,6 @@ export function rightsOf({ scopes, firma }: Me) {
     seesService: readsAll && !firma,
     managesService: isAdmin && !firma,
     operatesMail: isAdmin,
-    // A key with `read` and `send` also sees other keys' mail, and nothing tells that from its own.
-    cancelsAndResends: isAdmin || seesOwnMailOnly,
     endsRuns: (isAdmin || scopes.includes('runs')) && !firma,
   };
 }
@@ -35,6 +35,19 @@ export function useMe(): Me {
 }
 
 export const useRights = (): Rights => rightsOf(useMe());
+
+/** The scope `send` reaches only the key's own mail. With `read` the key sees other mail too, so the service is asked. */
+export function useMayCancelAndResend({ id }: Message): boolean {
+  const { operatesMail, seesOwnMailOnly } = useRights();
+  const isSure = operatesMail || seesOwnMailOnly;
+  const mustAsk = useMe().scopes.includes('send') && !isSure;
+  const { data: isOwn } = useAnswer(
+    String(id),
+    async (signal) => mustAsk && Boolean((await get<Me>(`v1/me?message=${id}`, { signal })).ownsMessage),
+    { refreshMs: (answer) => (answer === undefined ? LIVE.refreshMs() : undefined) },
+  );
+  return isSure || Boolean(isOwn);
+}
 
 /** In words, the mail that the key is limited to, if it is. */
 export function describeReach(me: Me): string | undefined {

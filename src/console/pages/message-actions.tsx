@@ -1,7 +1,7 @@
 import { useRef, useState } from 'preact/hooks';
 import { get, isUnanswered, post } from '../client/api.js';
 import { download } from '../client/files.js';
-import { maySendAs, useMe, useRights } from '../client/rights.js';
+import { maySendAs, useMayCancelAndResend, useMe, useRights } from '../client/rights.js';
 import type { Message } from '../client/types.js';
 import { addressLine } from '../format.js';
 import { AccountField } from '../parts/account-field.js';
@@ -110,7 +110,8 @@ function ResendDialog({ message, onChanged }: Props) {
 export function MessageActions(props: Props) {
   const { message, onChanged } = props;
   const { id, state, archived, acknowledged, erased, purged } = message;
-  const { operatesMail, cancelsAndResends } = useRights();
+  const { operatesMail } = useRights();
+  const cancelsAndResends = useMayCancelAndResend(message);
   const me = useMe();
   const operate = (verb: string) => async (): Promise<void> => {
     await post(`v1/messages/${id}/${verb}`, { body: {} }).finally(onChanged);
