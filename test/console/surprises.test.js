@@ -12,6 +12,7 @@ import {
   RARELY,
   refuses,
   refusing,
+  region,
   rows,
   says,
   setUpConsole,
@@ -50,7 +51,9 @@ inBrowser('a message that someone else has handled since the dialog opened', () 
   });
 });
 
-inBrowser('a captured message', () => {
+inBrowser('a captured or redirected message', () => {
+  const events = (page) => rows(page, 'History').locator('.badge').allInnerTexts();
+
   test('is not said to be sent to its recipient, and can be requeued as its advice says', async () => {
     const accounts = { FILES: { from: 'files@example.test', capture: true } };
     const { api, page, dialog, visit, smtp: server } = await setUpConsole({ config: { accounts } });
@@ -61,6 +64,21 @@ inBrowser('a captured message', () => {
     await field(dialog, 'Send from account').selectOption('SYS');
     await button(dialog, 'Requeue').click();
     await expect.poll(() => server.recipients()).toEqual(['a@example.test']);
+    await expect.poll(() => events(page)).toEqual(['Captured', 'Requeued', 'Sent']);
+  });
+
+  test.for([
+    ['Captured', { accounts: { FILES: { from: 'files@example.test', capture: true } } }, 'FILES'],
+    ['Redirected', { redirectTo: 'tester@example.test' }, 'SYS'],
+  ])('is called %s, and not sent, even if another recipient was refused', async ([label, config, account]) => {
+    const { api, page, visit } = await setUpConsole({ config });
+    await api.ok(api.put('/v1/suppressions/jan@example.test', {}));
+    const { id } = await api.reaches(await api.enqueue({ account, to: 'ewa@example.test; jan@example.test' }), 'Y');
+    await visit(`/messages/${id}`);
+    await expect.poll(() => events(page)).toEqual([label]);
+    expect(await rows(page, 'Recipients').locator('.badge').allInnerTexts()).toEqual(['Not sent', 'Refused']);
+    expect(await region(page, 'Diagnosis').innerText()).not.toContain('It has gone to');
+    expect(await region(page, 'Details').innerText()).not.toContain('Sent');
   });
 });
 

@@ -11,7 +11,7 @@ import { Input } from '../parts/fields.js';
 import { MailOutcome } from '../parts/followers.js';
 import type { Values } from '../parts/form.js';
 import { ActionButton } from '../parts/outcome.js';
-import { isOnItsWay, missedSomeone, wasDiverted } from '../parts/values.js';
+import { diversionIn, isOnItsWay, missedSomeone, wasDiverted } from '../parts/values.js';
 
 const ADDRESS_FIELDS = { to: 'To', cc: 'Cc', bcc: 'Bcc' } as const;
 const ADDRESS_NAMES = Object.keys(ADDRESS_FIELDS) as (keyof typeof ADDRESS_FIELDS)[];
@@ -22,7 +22,10 @@ interface Props {
 }
 
 export const whoHasIt = ({ recipients }: Message): string =>
-  recipients.flatMap(({ address, status }) => (status === 'sent' || status === 'delivered' ? address : [])).join(', ');
+  recipients
+    .filter(({ status, reply }) => (status === 'sent' || status === 'delivered') && !diversionIn(reply))
+    .map(({ address }) => address)
+    .join(', ');
 
 const CopiesWarning = ({ message: { resentAs } }: { message: Message }) =>
   resentAs.length ? (

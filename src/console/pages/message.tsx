@@ -11,6 +11,7 @@ import { Card, Page } from '../parts/page.js';
 import { Table } from '../parts/table.js';
 import {
   Badge,
+  diversionIn,
   Facts,
   isOnItsWay,
   reply,
@@ -18,7 +19,6 @@ import {
   standingOf,
   type Tone,
   time,
-  wasDiverted,
 } from '../parts/values.js';
 import { links } from '../route.js';
 import { MessageActions, whoHasIt } from './message-actions.js';
@@ -47,14 +47,20 @@ const TONES: Record<Happening, Tone> = {
 
 const badge = (happening: Happening) => <Badge tone={TONES[happening]}>{words(happening)}</Badge>;
 
-function RecipientStatus({ status, message }: { status: Happening; message: Message }) {
-  const isUnsent = status === 'pending' ? !isOnItsWay(message) : status === 'sent' && wasDiverted(message);
+function EventBadge({ entry: { event, detail } }: { entry: Message['history'][number] }) {
+  const diversion = event === 'sent' && diversionIn(detail);
+  return diversion ? <Badge tone="info">{diversion}</Badge> : badge(event);
+}
+
+function RecipientStatus({ recipient, message }: { recipient: Message['recipients'][number]; message: Message }) {
+  const { status } = recipient;
+  const isUnsent = status === 'pending' ? !isOnItsWay(message) : status === 'sent' && diversionIn(recipient.reply);
   return isUnsent ? <Badge tone="plain">Not sent</Badge> : badge(status);
 }
 
 function Diagnosis({ message, onChanged }: { message: Message; onChanged(): void }) {
   const { diagnosis, lastError, state, partial, possibleDuplicate, archived, erased, acknowledged, resentAs } = message;
-  const served = standingOf(message).tone !== 'good' && !wasDiverted(message) && whoHasIt(message);
+  const served = standingOf(message).tone !== 'good' && whoHasIt(message);
   return (
     <section class={`verdict ${standingOf(message).tone}`} aria-label="Diagnosis">
       <div class="stack" aria-live="polite">
@@ -82,6 +88,7 @@ function Diagnosis({ message, onChanged }: { message: Message; onChanged(): void
 function Details({ message }: { message: Message }) {
   const reference = (name: 'refno' | 'refnoGroup' | 'refnoTemplate') =>
     message[name] !== '0' && <a href={links.search({ [name]: message[name] })}>{message[name]}</a>;
+  const diversion = message.recipients.map((recipient) => diversionIn(recipient.reply)).find(Boolean);
   return (
     <Facts
       of={{
@@ -106,7 +113,7 @@ function Details({ message }: { message: Message }) {
         'Not before': time(message.sendAt),
         'Next attempt': time(message.nextAttemptAt),
         Expires: time(message.expiresAt),
-        Sent: time(message.sentAt),
+        [diversion ?? 'Sent']: time(message.sentAt),
         'Message-ID': message.messageId,
       }}
     />
@@ -137,7 +144,7 @@ export function MessagePage({ id }: { id: string }) {
                     empty={<Empty title="No recipients" />}
                     columns={{
                       Address: ({ address }) => address,
-                      Status: ({ status }) => <RecipientStatus status={status} message={message} />,
+                      Status: (recipient) => <RecipientStatus recipient={recipient} message={message} />,
                       Reply: ({ address, reply: text }) => (
                         <>
                           {reply(text)}
@@ -158,7 +165,7 @@ export function MessagePage({ id }: { id: string }) {
                     empty={<Empty title="No attempt on record" />}
                     columns={{
                       When: ({ at }) => time(at),
-                      Event: ({ event }) => badge(event),
+                      Event: (entry) => <EventBadge entry={entry} />,
                       By: ({ actor, account }) => actor ?? account,
                       Detail: ({ detail }) => reply(detail),
                     }}

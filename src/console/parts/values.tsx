@@ -1,4 +1,5 @@
 import type { ComponentChildren } from 'preact';
+import { CAPTURED, REDIRECTED } from '../../domain/recipients.js';
 import type { MessageSummary, Run, State } from '../client/types.js';
 import { dateTime } from '../format.js';
 
@@ -24,6 +25,12 @@ export const missedSomeone = ({ diagnosis: { code } }: MessageSummary): boolean 
 /** It counts as sent, but went to a file or to the redirectTo address. */
 export const wasDiverted = ({ diagnosis: { code } }: MessageSummary): boolean =>
   code === 'captured' || code === 'redirected';
+
+/** Where one copy went in place of its recipient. The reply tells, even after a requeue has changed the diagnosis. */
+export function diversionIn(text: string | null): 'Captured' | 'Redirected' | undefined {
+  if (text?.startsWith(CAPTURED)) return 'Captured';
+  return text?.startsWith(REDIRECTED) ? 'Redirected' : undefined;
+}
 
 export const isOnItsWay = ({ state }: MessageSummary): boolean => 'NRF'.includes(state);
 
