@@ -41,6 +41,11 @@ describe('a report with status fields', () => {
     ['two reasons', dsn([failed(BOB, '552 5.2.2 No room left'), failed(ANN)]), [GONE, BOB]],
     ['a failure and a delay', dsn([fields(ANN, 'delayed', '4.4.1'), failed(BOB)], `${ANN}\n${BOB}`), [`${BOB}!`]],
     ['no blank lines between recipients', dsn([`${fields(ANN, 'relayed', '2.0.0')}\n${failed(BOB)}`]), [`${BOB}!`]],
+    [
+      'a failure whose recipient is lost',
+      dsn([failed(ANN).replace('Final', 'Fxnal'), fields(BOB, 'relayed', '2.0.0')]),
+      [],
+    ],
     ['expiry', dsn([fields(ANN, 'failed', '4.4.7')]), [ANN]],
     ['a status alone', dsn([fields(ANN, 'failed', '5.1.1')]), [GONE]],
     ['a status that the reply belies', dsn([fields(ANN, 'failed', '5.1.1', '550 Go away')]), [ANN]],
@@ -283,6 +288,33 @@ describe('the quoted ids', () => {
     expect(await idsOf(forward, { References: ID })).toEqual(['<own@example.test>']);
     expect(await bounced(dsn([failed(ANN)]).replace(/Received:.*(?=\r\n--b)/s, forward))).toEqual([]);
   });
+
+  const returning = (copy, header) => mail(header, `${FAILED}\n\n${copy}`);
+  test.each([
+    ...[
+      '---------- Forwarded message ---------',
+      'Begin forwarded message:',
+      '--- Treść przekazanej wiadomości ---',
+    ].map((line) => [line, returning(`Once more.\n\n${line}\n${ORIGINAL}`)]),
+    ['the subject of the report', returning(ORIGINAL, { Subject: 'Undeliverable: FW: Invoice' })],
+    ['that subject, and a thread', returning('', { Subject: 'Undeliverable - PD: Invoice', References: ID })],
+    ['a summary', returning(`  To: ${ANN}\n  Subject: Fwd: Invoice\n\nDid you get ${ID}?`)],
+    ['a header with no id', returning(`From: ${ERP}\nSubject: =?utf-8?Q?Fwd=3A_Invoice?=\n\n${ORIGINAL}`)],
+    ['a thread with no id', returning(`From: ${ERP}\nSubject: Once more\nReferences:\n ${ID}`)],
+    ['the id that the report answers', returning(`See ${ID}`, { 'In-Reply-To': '<own@example.test>', References: ID })],
+  ])('leave out our mail in a forward whose own Message-ID field is not returned: %s', async (_, text) => {
+    expect(await bounced(text)).toEqual([]);
+  });
+
+  test('hold ours if our own mail is an answer', async () => {
+    const copy = ORIGINAL.replace('Subject: ', 'In-Reply-To: <order@far.test>\nSubject: Re: ');
+    const text = returning(`Subject: Re: Invoice\n\n${copy}`, { Subject: 'Undeliverable: Re: Invoice' });
+    expect(await bounced(text)).toEqual([GONE]);
+  });
+
+  test('hold ours if its text quotes a forward', async () => {
+    expect(await bounced(returning(`${ORIGINAL}\n\nBegin forwarded message:\nSubject: Fwd: x`))).toEqual([GONE]);
+  });
 });
 
 test.each([
@@ -309,19 +341,59 @@ test.each([
   ['550 <no-such-user@example.test> refused', false],
 ])('%s: no such address is %s', (reply, expected) => expect(saysNoSuchAddress(reply)).toBe(expected));
 
-test('a damaged report never throws, and names none but the failed recipient', async () => {
-  const reports = [dsn([failed(ANN)], FAILED), notice(FAILED), sesEvent('Permanent', { emailAddress: ANN })];
-  const damage = fc.array(fc.tuple(fc.nat(), fc.nat(255)), { maxLength: 8 });
-  const property = fc.asyncProperty(fc.constantFrom(...reports), damage, fc.nat(1200), async (text, changes, end) => {
-    const raw = Buffer.from(text);
-    for (const [at, byte] of changes) raw[at % raw.length] = byte;
-    const report = await readReport(raw.subarray(0, end));
-    for (const { address, reason } of report?.bouncesAmong([ANN, 'other@far.test']) ?? []) {
-      expect(address).toBe(ANN);
-      expect(reason).toMatch(/^[^\0\r\n]{1,500}$/);
-    }
+describe('a damaged report', () => {
+  const reports = fc
+    .constantFrom(
+      dsn([failed(ANN)], FAILED),
+      dsn([failed(ANN), fields(BOB, 'relayed', '2.0.0'), failed('x@far.test')]),
+      notice(FAILED),
+      notice(`${FAILED}\n\n<x@far.test>: ${UNKNOWN}`),
+      html({ Subject: 'Undeliverable: Invoice' }, `<p>Could not deliver to:</p>${ANN}<br>${UNKNOWN}`),
+      sesEvent('Permanent', { emailAddress: ANN, diagnosticCode: UNKNOWN }),
+    )
+    // Once the original's header is destroyed, nothing can tell its body from the report's own words.
+    .map((text) => text.replace(/Delivery failed for bob.*?Action: failed/s, 'Your invoice is attached.'));
+  const lineEnds = fc.array(fc.constantFrom('\r\n', '\n', '\r', '\r\r\n', '\n\n', ''), { minLength: 1, maxLength: 3 });
+  const damage = fc.record({
+    ends: fc.oneof(fc.constant(['\r\n']), lineEnds),
+    flips: fc.array(fc.tuple(fc.nat(), fc.integer({ min: 1, max: 255 })), { maxLength: 8 }),
+    keptPercent: fc.oneof(fc.constant(100), fc.nat(100)),
   });
-  await fc.assert(property, { numRuns: 300 });
+
+  function damaged(text, { ends, flips, keptPercent }) {
+    let line = 0;
+    const raw = Buffer.from(text.replace(/\r\n/g, () => ends[line++ % ends.length]));
+    for (const [at, bits] of flips) raw[at % raw.length] ^= bits;
+    return raw.subarray(0, Math.floor((raw.length * keptPercent) / 100));
+  }
+
+  test('never throws, and bounces no address but our failed recipient', async () => {
+    let found = 0;
+    const property = fc.asyncProperty(reports, damage, async (text, harm) => {
+      const raw = damaged(text, harm);
+      await mayBeReport(raw);
+      for (const { address, reason } of (await readReport(raw))?.bouncesAmong([ANN, BOB, ERP, 'other@far.test']) ??
+        []) {
+        found++;
+        expect(address).toBe(ANN);
+        expect(reason).toMatch(/^[^\0\r\n]{1,500}$/);
+      }
+    });
+    await fc.assert(property, { numRuns: 1000 });
+    // A reader that gave up on every one would pass too.
+    expect(found).toBeGreaterThan(200);
+  });
+
+  test('is read alike with LF and CRLF in any mix', async () => {
+    const mixes = fc.array(fc.constantFrom('\r\n', '\n'), { minLength: 1, maxLength: 5 });
+    await fc.assert(
+      fc.asyncProperty(reports, mixes, async (text, ends) => {
+        const report = await readReport(damaged(text, { ends, flips: [], keptPercent: 100 }));
+        expect(report.quotedIds).toContain(ID);
+        expect(report.bouncesAmong([ANN, BOB, ERP])).toMatchObject([{ address: ANN, isHard: true }]);
+      }),
+    );
+  });
 });
 
 test.each(['a', ' ', '\n', '<', 'a@', 'a.', '550 ', '"', " '", '. file', `${ANN}\n`])(

@@ -1,5 +1,6 @@
 // Who wrote a message, as far as its header shows.
 import type { Email } from 'postal-mime';
+import { REPLY_OR_FORWARD } from './forwards.js';
 import { anyOf } from './patterns.js';
 import { OUR_ID } from './quoted-ids.js';
 import { verdictOf } from './wording.js';
@@ -22,8 +23,6 @@ const AUTO_REPLY = anyOf(
   /自[動动](回[覆復复]|答[覆复]|応答|返信)|不在辦公室|休假/,
 );
 const COMPLAINT = /complaint|abuse|feedback report/i;
-const REPLY_OR_FORWARD =
-  /^(\[[^\]]{0,40}\] ?){0,3}(re|fwd?|odp|pd|aw|wg|sv|tr|rv|回[覆復复]|答[覆复]|轉[寄發]|转发|転送) ?(\[\d+\])?[:：]/i;
 
 export const headerOf = ({ headers }: Email, name: string): string =>
   headers.find(({ key }) => key === name)?.value.trim() ?? '';

@@ -1,4 +1,5 @@
 // Finds the Message-IDs by which a report may point to the mail that it is about.
+import { isInsideAnswer } from './forwards.js';
 
 const MOST_IDS = 20;
 /** A provider or an SMTP client may set the first; the second is always ours. */
@@ -6,7 +7,8 @@ const ID_FIELDS = ['message-id', 'x-outbox-id'];
 export const OUR_ID = /(?<![\w.])\d{1,19}\.[\da-f]{12}@[\w-]{1,63}(?:\.[\w-]{1,63}){0,10}/;
 
 /** A report may indent the whole header that it quotes. */
-const unfold = (text: string): string => text.replace(/\r?\n[ \t]+(?![ \t]|(message|x-outbox)-id: ?<)/gi, ' ');
+const unfold = (text: string): string =>
+  text.replace(/\r?\n[ \t]+(?![ \t]|(message|x-outbox)-id: ?<|subject: )/gi, ' ');
 
 const bracketedIn = (text: string): string[] =>
   (text.match(/<[^<>\n]{1,500}>/g) ?? []).map((id) => id.replace(/\s/g, '')).filter((id) => /^[!-~]{3,}$/.test(id));
@@ -32,24 +34,35 @@ function returnedIdsIn(blocks: string[]): string[] {
   return headers.filter(([id]) => id === headers[0]?.[0]).flat();
 }
 
-function mentionedIdsIn(text: string, references: string[], isAddress: (text: string) => boolean): string[] {
-  const threads = references.map(idsInField);
+/** The fields of the report's own header that say which mail it is about. */
+export interface Pointers {
+  subject: string;
+  /** In-Reply-To and X-Original-Message-ID. */
+  direct: string[];
+  references: string;
+}
+
+function mentionedIdsIn(text: string, pointers: Pointers, isAddress: (text: string) => boolean): string[] {
+  const stated = [...pointers.direct.map(idsInField), ...fieldsIn(text, '(?:x-)?original-message-id')];
   // Only the last of a thread has failed.
-  const ancestors = new Set(threads.flatMap((ids) => ids.slice(0, -1)));
+  const failed = stated.flatMap((ids) => ids.slice(-1));
+  if (failed.length) return failed;
+  const thread = idsInField(pointers.references);
+  const ancestors = new Set(thread.slice(0, -1));
   return [
-    ...threads.flat(),
-    ...fieldsIn(text, '(?:x-)?original-message-id').flat(),
+    ...thread,
     ...(text.match(new RegExp(OUR_ID, 'g')) ?? []).map((id) => `<${id}>`),
     ...bracketedIn(text).filter((id) => /^<[^:"]+$/.test(id) && id.includes('@') && !isAddress(id.slice(1, -1))),
   ].filter((id) => !ancestors.has(id));
 }
 
-/** `body` is the report's decoded content, `references` the values of its own fields that point to other mail. */
-export function findQuotedIds(body: string, references: string[], isAddress: (text: string) => boolean): string[] {
+/** `body` is the report's decoded content. */
+export function findQuotedIds(body: string, pointers: Pointers, isAddress: (text: string) => boolean): string[] {
   const blocks = body.split(/\n[ \t>|]*\r?\n/).map(unfold);
-  const returned = returnedIdsIn(blocks);
-  const text = blocks.join('\n');
-  const ids = [...new Set(returned.length ? returned : mentionedIdsIn(text, references, isAddress))];
+  const headerAt = blocks.findIndex((block) => idsInHeader(block).length);
+  const header = blocks[headerAt];
+  if (isInsideAnswer(pointers.subject, header ? blocks.slice(0, headerAt) : blocks, header ?? '')) return [];
+  const ids = [...new Set(header ? returnedIdsIn(blocks) : mentionedIdsIn(blocks.join('\n'), pointers, isAddress))];
   const kept = new Set([...new Set([...ids.filter((id) => OUR_ID.test(id)), ...ids])].slice(0, MOST_IDS));
   return ids.filter((id) => kept.has(id));
 }

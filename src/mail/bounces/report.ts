@@ -29,7 +29,6 @@ export interface Report {
   bouncesAmong(recipients: string[]): Bounce[];
 }
 
-const REFERENCE_FIELDS = ['in-reply-to', 'x-original-message-id', 'references'];
 const OTHER_REPORT_PART = /^message\/(feedback-report|(global-)?disposition-notification)/;
 
 const parse = (raw: Buffer): Promise<Email> => PostalMime.parse(raw, { forceRfc822Attachments: true });
@@ -86,10 +85,14 @@ async function read(raw: Buffer, mayUnwrap: boolean): Promise<Report | undefined
   }
 
   const addresses = new Set([...evidence.passages.keys(), ...addressesIn(headerOf(mail, 'to'))]);
-  const references = REFERENCE_FIELDS.map((name) => headerOf(mail, name));
+  const pointers = {
+    subject: mail.subject ?? '',
+    direct: [headerOf(mail, 'in-reply-to'), headerOf(mail, 'x-original-message-id')],
+    references: headerOf(mail, 'references'),
+  };
   const date = Date.parse(mail.date ?? '');
   return {
-    quotedIds: findQuotedIds(`${ses?.header ?? ''}\n\n${parts.whole}`, references, (id) => addresses.has(keyOf(id))),
+    quotedIds: findQuotedIds(`${ses?.header ?? ''}\n\n${parts.whole}`, pointers, (id) => addresses.has(keyOf(id))),
     ...(Number.isNaN(date) ? {} : { date }),
     bouncesAmong(recipients) {
       const failures = failuresAmong(recipients, evidence);

@@ -15,8 +15,8 @@ type Fields = Map<string, string>;
 
 const FIELD = /^\s{0,8}((?:original|final)-recipient|action|status|diagnostic-code) ?:(.*)/i;
 
-const isComplete = (fields: Fields): boolean =>
-  (fields.has('final-recipient') || fields.has('original-recipient')) && (fields.has('action') || fields.has('status'));
+const hasRecipient = (fields: Fields): boolean => fields.has('final-recipient') || fields.has('original-recipient');
+const isComplete = (fields: Fields): boolean => hasRecipient(fields) && (fields.has('action') || fields.has('status'));
 
 function blocksOf(text: string): Fields[] {
   let fields: Fields = new Map();
@@ -26,7 +26,9 @@ function blocksOf(text: string): Fields[] {
     const [, written = '', value = ''] = FIELD.exec(line) ?? [];
     const name = written.toLowerCase();
     const beginsNext = fields.has(name) || (name === 'original-recipient' && fields.has('status'));
-    if ((!line || beginsNext) && (isComplete(fields) || fields.has(name))) {
+    // Fields whose own recipient is lost must not pass to the next one.
+    const isOrphaned = !line && fields.size > 0 && !hasRecipient(fields);
+    if (isOrphaned || ((!line || beginsNext) && (isComplete(fields) || fields.has(name)))) {
       fields = new Map();
       blocks.push(fields);
     }
