@@ -135,6 +135,58 @@ test('a comma, space or line break typed into an address never gives another add
   );
 });
 
+const two = fc.uniqueArray(address, { minLength: 2, maxLength: 2 });
+
+test('a stray quotation mark or an unfinished address makes no recipient vanish, and invents none', () => {
+  const list = fc.constantFrom(
+    (a, b, n, gap) => `PHU "${n} <${a}>${gap}PHU "Beta" <${b}>`,
+    (a, b, n, gap) => `"${n} <${a}>${gap}${n}" <${b}>`,
+    (a, b, n, gap) => `${n}" <${a}>${gap}"${n} <${b}>`,
+    (a, b, n, gap) => `"${a}${gap}"${n}" <${b}>`,
+    (a, b, n) => `${a} ${n} <${b}>`,
+    (a, b, n) => `${a.replace(/\.\w+$/, '')} ${n} <${b}>`,
+  );
+  fc.assert(
+    fc.property(two, list, name, separator, ([a, b], write, n, gap) => {
+      const typed = write(a, b, n, gap);
+      const found = addresses(typed);
+      const refused = readAddresses(typed).bad.join(' ');
+      expect([a, b]).toEqual(expect.arrayContaining(found));
+      for (const one of [a, b]) if (!found.includes(one)) expect(refused).toContain(one.replace(/\.\w+$/, ''));
+    }),
+    { numRuns: 1000 },
+  );
+});
+
+test('a stray mark before an address is never sent as a part of it', () => {
+  fc.assert(
+    fc.property(two, fc.constantFrom(...'/\'"`*-=|\\>:.'), fc.constantFrom(' ', '; ', '\n'), ([a, b], mark, gap) => {
+      const typed = `${a}${gap}${mark}${b}`;
+      expect([[a], [a, b]]).toContainEqual(addresses(typed));
+      if (!addresses(typed).includes(b)) expect(readAddresses(typed).bad.join()).toContain(b);
+    }),
+    { numRuns: 500 },
+  );
+});
+
+test('a word after a semicolon is refused alone', () => {
+  fc.assert(
+    fc.property(address, fc.stringMatching(/^[a-z]{1,8}$/), fc.constantFrom(';', '; '), (a, word, gap) => {
+      expect(readAddresses(a + gap + word)).toEqual({ good: [{ name: '', address: a }], bad: [word] });
+    }),
+  );
+});
+
+test('a name may be folded over lines, and a comment may follow the address', () => {
+  const fold = fc.constantFrom(' ', '\r\n ', '\n\t');
+  fc.assert(
+    fc.property(address, name, fold, fc.constantFrom('', ' (biuro)', '(dział, kadry)'), (a, n, gap, comment) => {
+      const good = [{ name: `${n} Nowak`, address: a }];
+      expect(readAddresses(`${n}${gap}Nowak${gap}<${a}>${comment}`)).toEqual({ good, bad: [] });
+    }),
+  );
+});
+
 test.each([
   'biuro@firma.com,pl Jan <jan@inna.test>',
   'biuro@firma.com,PL, Jan <jan@inna.test>',
