@@ -87,6 +87,43 @@ describe.each(ENGINES)('reports on %s', (engine) => {
     );
   });
 
+  test('a row that the template refuses stops only the messages that hold it', async () => {
+    const world = await withSales();
+    await world.database.query("update sales set seller = 'ewa@example.test' where due is null");
+    const saveTemplate = (field) =>
+      world.api.ok(
+        world.api.put('/v1/templates/8', {
+          subject: 'Due',
+          text: `{% for row in rows %}{{ row.${field} | date: "%d.%m" }} {% endfor %}`,
+        }),
+      );
+    await saveTemplate('due');
+    const settings = { task: 'sales', mail: { to: 'boss@example.test', toColumn: 'seller', template: 8 } };
+    await runOnce(world, 'sales', settings);
+    await until(() => world.smtp.messages.length === 2);
+    expect(world.smtp.recipients().sort()).toEqual(['jan@example.test', 'ola@example.test']);
+    const { items } = await world.api.read('/v1/messages?refnoTemplate=8&state=D');
+    const lastError = expect.stringMatching(/null is not a date.*row\.due/);
+    expect(items).toMatchObject([
+      { to: 'ewa@example.test', lastError },
+      { to: 'boss@example.test', lastError },
+    ]);
+
+    await world.api.ok(world.api.post(`/v1/messages/${items[0].id}/requeue`, {}));
+    await until(() => world.smtp.messages.length === 3);
+    const { subject, html } = await world.smtp.parsed(2);
+    expect(subject).toBe('sales');
+    expect(html).toContain('20000.01');
+    expect(html).not.toContain('12345.67');
+
+    await saveTemplate('misspelt');
+    expect(await runOnce(world, 'sales', settings)).toMatchObject({
+      status: 'NG',
+      error: expect.stringContaining('misspelt'),
+    });
+    expect(await countMail(world)).toBe(4);
+  });
+
   test.runIf(engine === 'mssql')('decimals, money and bigint keep every digit', async () => {
     const values = {
       'decimal(38, 4)': '-1234567890123456789012.3400',

@@ -97,7 +97,14 @@ function asTemplate(
   return { refnoTemplate: template, data: { rows: named, columns, params, schedule, startedAt: iso(startedAt) } };
 }
 
-/** One message with all the rows for `to`, and one for each address in `toColumn`. No rows, no mail. */
+/** A template that runs out of time would do so for thousands of messages, a second each. */
+const mayBeFaultOfRows = (error: unknown): error is Problem =>
+  error instanceof Problem && error.status === 400 && !error.extra.tooSlow;
+
+/**
+ * One message with all the rows for `to`, and one for each address in `toColumn`. No rows, no mail.
+ * A message whose rows the template refuses is drafted as dead, and does not stop the others.
+ */
 export async function draftReports(
   core: Needs<'config' | 'store'>,
   mail: ReportMail,
@@ -112,15 +119,14 @@ export async function draftReports(
     throw new Problem(413, `It would be ${own.length} messages, and the limit is ${MAX_REPORTS}`);
   const drafter = new Drafter(core, serviceCaller(`schedule ${occasion.schedule}`.slice(0, 120)), occasion.startedAt);
   const drafts: Draft[] = [];
+  const refusals: Problem[] = [];
   let size = 0;
   for (const audience of [...(to?.length ? [{ to, rows: result.rows }] : []), ...own]) {
     const rows = { columns: result.columns, rows: audience.rows };
     const attachment = await attachmentOf(mail, occasion.schedule, rows, locale);
-    const body = mail.template ? asTemplate(mail, rows, occasion) : asTable(mail, rows, attachment.filename, locale);
     // Copies of mail that has no recipient would hide that its owner never got it.
     const copies = audience.to ? { cc, bcc } : {};
     const message = {
-      ...body,
       ...copies,
       to: audience.to,
       account,
@@ -128,11 +134,26 @@ export async function draftReports(
       headers: AUTO_SUBMITTED,
       attachments: [attachment],
     };
-    const draft = await drafter.draft(message, { keepRejected: true });
+    const draftWith = (body: NewMessage) => drafter.draft({ ...message, ...body }, { keepRejected: true });
+    let draft: Draft;
+    try {
+      draft = await draftWith(
+        mail.template ? asTemplate(mail, rows, occasion) : asTable(mail, rows, attachment.filename, locale),
+      );
+    } catch (error) {
+      if (!mail.template || !mayBeFaultOfRows(error)) throw error;
+      refusals.push(error);
+      // The dead letter holds the plain table, so that it shows the bad row and is worth sending again.
+      const plain = { subject: subject || occasion.schedule, refnoTemplate: mail.template };
+      draft = await draftWith({ ...plain, ...asTable(plain, rows, attachment.filename, locale) });
+      draft.rejection = error.message;
+    }
     if (refnoTemplate) draft.row.REFNO_TEMPLATE = BigInt(refnoTemplate);
     drafts.push(draft);
     size += draft.textSize + sizeOfFiles(draft.files.filter(({ content }) => content));
     if (size > MAX_BATCH_SIZE) throw new Problem(413, 'Its messages are larger than the limit of 200 MB together');
   }
+  // Then the fault is more likely the template's.
+  if (refusals.length && drafts.every(({ rejection }) => rejection)) throw refusals[0];
   return drafts;
 }
