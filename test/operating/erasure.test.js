@@ -199,8 +199,16 @@ test.each([
   ['請寄給ewa@firma.pl謝謝', '請寄給[erased]謝謝'],
   ['Ewakuacja, <ewa>Ewa</ewa>, /ewa/1, Ewa.pdf', null],
   ['EWA NOWAK, Ewa Nowakowska, ?to=ewa%40firma.pl', '[erased], Ewa Nowakowska, ?to=[erased]'],
+  ['Ewa&nbsp;Nowak; Ewa\r\nNowak; Ewa\u00a0Nowak; NOWAK EWA', Array(4).fill('[erased]').join('; ')],
+  ['Jan Nowak, Ewa Lis', null],
+  ['ewa&#64;firma.pl, ewa＠firma.pl', '[erased], [erased]'],
 ])('%s becomes %s', (text, expected) => {
   const person = new Person({ name: 'Ewa', address: 'ewa@firma.pl' });
   person.learnName('Ewa Nowak');
   expect(person.scrub(text)).toBe(expected ?? text);
+});
+
+test('an address is found as a template escapes it, and a name in the order of a letter', () => {
+  const person = new Person({ name: "O'Neil, Ann", address: "o'neil@firma.pl" });
+  expect(person.scrub('Dear Ann O&#39;Neil, o&#39;neil@firma.pl')).toBe('Dear [erased], [erased]');
 });

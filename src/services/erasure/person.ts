@@ -13,6 +13,17 @@ const FULL_NAME = /\p{L}{2}.*\s.*\p{L}{2}|\p{sc=Han}{3}/u;
 const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|/]/g, '\\$&');
 const anyOf = (texts: string[]): string => texts.map(escapeRegExp).join('|');
 
+/** Text may break a line within a name, or keep it together with a no-break space. */
+const NAME_GAP = String.raw`(?:\s|&nbsp;){1,20}`;
+
+/** Address books write "Nowak, Ewa", and letters "Ewa Nowak". */
+function ordersOf(name: string): string[] {
+  const [first, last, more] = name.split(/,?\s+/);
+  if (!first || !last || more) return [name];
+  // No comma is added, because "Jan Nowak, Ewa Lis" are two other people.
+  return [name, `${first} ${last}`, `${last} ${first}`];
+}
+
 export class Person {
   /** The ways in which the address is written. */
   readonly spellings: string[];
@@ -26,8 +37,9 @@ export class Person {
     this.spellings = [...new Set([this.address, this.address.replace(/(?<=@).*/, domainToUnicode)])];
     // Not as a part of another address: jan.ewa@firma.pl and ewa@firma.pl.com are other people.
     const before = String.raw`(?<![\p{L}\p{N}_+-]|[\p{L}\p{N}]['.])|(?<=[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])`;
+    const encoded = [escapeHtml(this.address), ...['%40', '&#64;', '＠'].map((at) => this.address.replace('@', at))];
     this.pattern = new RegExp(
-      String.raw`(?:${before})(?:${anyOf([...this.spellings, this.address.replace('@', '%40')])})(?![a-z\d-]|\.[a-z\d])`,
+      String.raw`(?:${before})(?:${anyOf([...this.spellings, ...encoded])})(?![a-z\d-]|\.[a-z\d])`,
       'giu',
     );
     this.learnName(name);
@@ -55,8 +67,11 @@ export class Person {
   /** Takes out the address and each full name. Any other name goes only where it stands just before the address. */
   scrub = (text: string): string => {
     const spelled = (names: string[]): string =>
-      anyOf(names.flatMap((name) => [name, escapeHtml(name)]).sort((a, b) => b.length - a.length));
-    const fullNames = [...this.names].filter((name) => FULL_NAME.test(name));
+      anyOf(names.flatMap((name) => [name, escapeHtml(name)]).sort((a, b) => b.length - a.length)).replace(
+        /\s+/g,
+        NAME_GAP,
+      );
+    const fullNames = [...this.names].filter((name) => FULL_NAME.test(name)).flatMap(ordersOf);
     const letter = String.raw`[\p{sc=Latin}\p{sc=Cyrillic}\p{sc=Greek}\p{N}_]`;
     const places = [
       ...(this.names.size ? [String.raw`(?:${spelled([...this.names])})(?="? ?(?:<|&lt;)\[erased\])`] : []),
