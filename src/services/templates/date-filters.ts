@@ -4,7 +4,7 @@ import { type Context, filters, toValue } from 'liquidjs';
 import { DateTime, FixedOffsetZone, IANAZone, type Zone } from 'luxon';
 import { describe, numberOf, textOf } from './values.js';
 
-const CLOCK = String.raw`(?:(?:T|,? +)(?<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?<offset>Z|UTC|[+-]\d\d(?::?\d\d)?)?)?$`;
+const CLOCK = String.raw`(?:(?:T|,? +)(?<clock>\d\d?:\d\d(?::\d\d(?:[.,]\d+)?)?) ?(?<offset>Z|UTC|[+-](?:0\d|1[0-4])(?::?[0-5]\d)?)?)?$`;
 /** With dots, the day comes first in every country that writes them. */
 const NUMERIC_FORMS = [
   String.raw`^(?<year>\d{4})[-/.年](?<month>\d\d?)[-/.月](?<day>\d\d?)日?${CLOCK}`,
@@ -80,10 +80,14 @@ export function dateFilters(locale: string, zone: string, now: () => number): Re
   return {
     ...Object.fromEntries(named),
     // Adding seconds would be an hour out across a change of the clocks, and so perhaps a day.
-    add_days: (value, days) =>
-      dateOf(value, zone, zone, now())
-        .plus({ days: numberOf(days).toNumber() })
-        .toISO(),
+    add_days(value, given) {
+      const days = numberOf(given).toNumber();
+      if (!Number.isInteger(days)) throw new Error(`${describe(given)} is not a whole number of days`);
+      const time = dateOf(value, zone, zone, now()).plus({ days });
+      // A date alone does not move with the zone, and must stay one.
+      const isDateAlone = +dateOf(value, zone, 'UTC+1', now()) !== +dateOf(value, zone, 'UTC', now());
+      return isDateAlone ? time.toISODate() : time.toISO();
+    },
     date(value, format, otherZone) {
       if (typeof format === 'string' && !format.includes('%'))
         throw new Error(`${describe(format)} is not a format such as "%d.%m.%Y"`);

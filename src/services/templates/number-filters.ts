@@ -84,28 +84,49 @@ function areEqualNumbers(left: unknown, right: unknown): boolean | undefined {
   return numberOf(left).eq(numberOf(right));
 }
 
-const usualEquals = defaultOperators['=='] as (left: unknown, right: unknown) => boolean;
-const equals = (left: unknown, right: unknown): boolean => areEqualNumbers(left, right) ?? usualEquals(left, right);
+/** Liquid's own may answer with a generator, which only Liquid can run: here it would always count as true. */
+function equating(operator: '==' | '!='): Operators[string] {
+  const usual = defaultOperators[operator] as (left: unknown, right: unknown) => boolean;
+  return (left: unknown, right: unknown) => {
+    const areEqual = areEqualNumbers(left, right);
+    return areEqual === undefined ? usual(left, right) : areEqual === (operator === '==');
+  };
+}
 
 type ListFilter = (this: { context: Context }, list: unknown, field?: string, wanted?: unknown) => unknown;
 const fieldOf = (context: Context, item: unknown, field = ''): unknown =>
   context.getFromScope(item, field.split('.').filter(Boolean));
-const { sort, where } = filters as unknown as Record<'sort' | 'where', ListFilter>;
+const usualOnLists = filters as unknown as Record<string, ListFilter>;
+
+/** The filters that look for items by a field, each with its result from the items and which of them fit. */
+const SEARCHES: Record<string, (items: unknown[], fits: (item: unknown) => boolean) => unknown> = {
+  where: (items, fits) => items.filter(fits),
+  reject: (items, fits) => items.filter((item) => !fits(item)),
+  find: (items, fits) => items.find(fits),
+  find_index: (items, fits) => (items.some(fits) ? items.findIndex(fits) : undefined),
+  has: (items, fits) => items.some(fits),
+};
+
+const searching = ([name, search]: [string, (typeof SEARCHES)[string]]): [string, ListFilter] => [
+  name,
+  function (list, field, wanted) {
+    if (typeof wanted !== 'number') return usualOnLists[name]?.call(this, list, field, wanted);
+    const items = [toValue(list) ?? []].flat();
+    return search(items, (item) => {
+      const value = fieldOf(this.context, item, field);
+      return areEqualNumbers(value, wanted) ?? value === wanted;
+    });
+  },
+];
 
 const LIST_FILTERS: Record<string, ListFilter> = {
+  ...Object.fromEntries(Object.entries(SEARCHES).map(searching)),
   sort(list, field) {
     const keyed = [toValue(list)].flat().map((item) => ({ item, key: fieldOf(this.context, item, field) }));
-    if (!keyed.every(({ key }) => isPlainNumber(key))) return sort.call(this, list, field);
+    // As text, "100,00" would come before "9,00". Taken for a number, it is refused.
+    const isAmount = (key: unknown) => isPlainNumber(key) || (isWrittenAmount(key) && String(key).includes(','));
+    if (!keyed.every(({ key }) => isAmount(key))) return usualOnLists.sort?.call(this, list, field);
     return keyed.sort((a, b) => numberOf(a.key).cmp(numberOf(b.key))).map(({ item }) => item);
-  },
-  where(list, field, wanted) {
-    if (typeof wanted !== 'number') return where.call(this, list, field, wanted);
-    return [toValue(list)]
-      .flat()
-      .filter(
-        (item) =>
-          isPlainNumber(fieldOf(this.context, item, field)) && equals(fieldOf(this.context, item, field), wanted),
-      );
   },
 };
 
@@ -122,8 +143,8 @@ function comparing(operator: '<' | '>' | '<=' | '>=', test: 'lt' | 'gt' | 'lte' 
 }
 
 export const NUMBER_OPERATORS: Operators = {
-  '==': equals,
-  '!=': (left: unknown, right: unknown) => !equals(left, right),
+  '==': equating('=='),
+  '!=': equating('!='),
   '<': comparing('<', 'lt'),
   '>': comparing('>', 'gt'),
   '<=': comparing('<=', 'lte'),
