@@ -1,4 +1,7 @@
+import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { decodeAttachment } from '../../src/services/intake/files.js';
+import { compileTemplate } from '../../src/services/templates/compile.js';
 import { MESSAGE } from '../support/client.js';
 import { ENGINES } from '../support/database.js';
 import { setUp } from '../support/harness.js';
@@ -40,6 +43,7 @@ test('what would arrive damaged is refused by its cause', async () => {
   expect(await refusal(attaching('255044462D312E370A25E2E3CFD30A31'))).toContain('is hex');
   for (const path of ['/srv/erp/out/fv12pdf', 'C:\\out\\fv.pdf', 'faktura'])
     expect(await refusal(attaching(path))).toContain('not a path');
+  expect(await refusal(attaching('null'))).toContain('attachments[0].content: "null" is not base64 of a file');
   expect(await refusal({ text: '{\\rtf1\\ansi x}' })).toContain('RTF');
   expect(await refusal({ to: ['"Alfa <a@example.test>', 'Beta" <b@example.test>'] })).toContain('quotation mark');
   for (const name of ['bcc', 'Content-Type', 'X-Outbox-Id', 'List-Unsubscribe'])
@@ -50,6 +54,91 @@ test('what would arrive damaged is refused by its cause', async () => {
   expect(await refusal({ headers: { 'Bcc: b\r\nX': 'a' } })).toContain('is not the name of a header');
   expect(await refusal({ attachments: [file('a.pdf', 'x'.repeat(80_000))] }, 413)).toContain('maxMegabytes');
   await api.enqueue({ attachments: [file('a.pdf', 'x'.repeat(74_000))] });
+});
+
+describe('short content of an attachment', () => {
+  const decode = (filename, content) => decodeAttachment({ filename, content }, 0).content;
+
+  test.each(['null', 'NULL', 'None', 'undefined', 'FV/2027/0001', 'FV-2027-0001', 'Faktura 12345', '202700000001'])(
+    '%j is refused under any name',
+    (junk) => {
+      for (const name of ['a.pdf', 'a.txt', 'a']) expect(() => decode(name, junk)).toThrow('content: ');
+    },
+  );
+
+  test.each(['1042', 'FV/12/27', 'Document', '00001042'])('%j is no PDF or picture', (junk) => {
+    for (const name of ['a.pdf', 'a.png']) expect(() => decode(name, junk)).toThrow('is not base64 of a file');
+  });
+
+  test.each([
+    ['empty.txt', ''],
+    ['a.bin', '9ee965ff'],
+    ['a.bin', 'd76df8'],
+    ['numbers.bin', '000000010000000200000003'],
+    ['windows-1250.txt', 'bff3b3e60d0a'],
+    ['utf-16.txt', 'fffe4f004b00'],
+    ['empty.zip', `504b0506${'00'.repeat(18)}`],
+    ['dot.gif', '47494638396101000100000000'],
+  ])('%s with the bytes %s is a file, padded or not', (name, hex) => {
+    const bytes = Buffer.from(hex, 'hex');
+    for (const form of ['base64', 'base64url']) expect(decode(name, bytes.toString(form))).toEqual(bytes);
+  });
+
+  test('any line of text is a file', () => {
+    const line = fc.string({ unit: fc.constantFrom(...'abcxyzABC019 ;,.-żó中\r\n'), maxLength: 20 });
+    fc.assert(
+      fc.property(line, (text) => String(decode('a.csv', Buffer.from(text).toString('base64'))) === text),
+      { numRuns: 3000 },
+    );
+  });
+});
+
+describe('amounts and dates in a template', () => {
+  const render = async (text, v) => {
+    const template = await compileTemplate({ locale: 'pl', timezone: 'Europe/Warsaw' }, { text, files: [] }, () => {});
+    return template.render({ v }, 0).text;
+  };
+  const ITEMS = [{ due: '5.00' }, { due: '0.00' }, { due: null }];
+
+  test.each([
+    ['{{ v | where: "due", 0 | size }} {{ v | reject: "due", 0 | size }}', ITEMS, '1 2'],
+    [
+      '{{ v | has: "due", 0 }} {{ v | find_index: "due", 0 }} {{ v | find: "due", 5 | json }}',
+      ITEMS,
+      'true 1 {"due":"5.00"}',
+    ],
+    ['{% case v | plus: 0 %}{% when 0 %}paid{% endcase %}', '0.00', 'paid'],
+    ['{{ v | sort | join: " " }}', ['12/2027', '01/2027'], '01/2027 12/2027'],
+    ['{{ v | add_days: 1 | date: "%d.%m", "America/New_York" }}', '2027-03-01', '02.03'],
+    ['{{ v | add_days: 1 | date: "%d.%m %H:%M" }}', '2027-03-27 12:30', '28.03 12:30'],
+  ])('%s', async (text, v, expected) => expect(await render(text, v)).toBe(expected));
+
+  test.each([
+    [5, '0', false],
+    [0, '0', true],
+    ['0.00', '0', true],
+    [null, '0', false],
+    ['EUR', '"PLN"', false],
+    ['PLN', '"PLN"', true],
+    ['x', 'blank', false],
+    ['', 'blank', true],
+    ['x', 'nil', false],
+    [[1], 'empty', false],
+  ])('!= is the opposite of == for %j and %s', async (v, other, areEqual) => {
+    const text = `{% if v == ${other} %}same{% endif %}{% if v != ${other} %}other{% endif %}`;
+    expect(await render(text, v)).toBe(areEqual ? 'same' : 'other');
+  });
+
+  test('where leaves out other numbers', async () => {
+    expect(await render('{{ v | where: "due", 0 | size }}', [{ due: 5 }, { due: 0 }, { due: 'x' }])).toBe('1');
+  });
+
+  test.each([
+    ['{{ v | where: "due", 0 | size }}', [{ due: '0,00' }], 'is not a number'],
+    ['{{ v | sort | join }}', ['100,00', '9,00'], 'is not a number'],
+    ['{{ "2027-03-01" | add_days: v }}', 1.5, 'is not a whole number'],
+    ['{{ v | date: "%d" }}', '2027-03-01T00:00:00+99', 'is not a date'],
+  ])('%s refuses %j', (text, v, cause) => expect(render(text, v)).rejects.toThrow(cause));
 });
 
 describe.each(ENGINES)('content on %s', (engine) => {
