@@ -178,6 +178,21 @@ inBrowser("a template's version", () => {
     expect(await main.innerText()).not.toContain('Unsaved');
   });
 
+  test('is reached across a deletion', async () => {
+    const { api, page, main, visit } = await setUpConsole();
+    for (const subject of ['First', 'Second']) {
+      await api.ok(api.put('/v1/templates/3', { subject, text: 'Body' }));
+      await api.ok(api.delete('/v1/templates/3'), 204);
+    }
+    for (const subject of ['Third', 'Fourth']) await api.ok(api.put('/v1/templates/3', { subject, text: 'Body' }));
+    await visit('/templates/3');
+    for (const subject of ['Third', 'Second', 'First']) {
+      await link(page, 'Previous version').click();
+      await holds(main, 'Subject', subject);
+    }
+    expect(await main.innerText()).not.toContain('Previous version');
+  });
+
   test('that does not exist is not found, and cannot be saved', async () => {
     const { api, main, visit } = await setUpConsole();
     await api.ok(api.put('/v1/templates/3', { subject: 'Live', text: 'Body' }));

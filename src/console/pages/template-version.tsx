@@ -8,7 +8,8 @@ import { Dialog, DialogButton } from '../parts/dialog.js';
 import { Loaded, Notice } from '../parts/feedback.js';
 import { Page } from '../parts/page.js';
 import { links, urls } from '../route.js';
-import { describeVersion, previousVersion } from './template.js';
+import { PreviousVersion } from './previous-version.js';
+import { describeVersion } from './template.js';
 import { sourceOf, TemplateEditor } from './template-editor.js';
 
 interface Versions {
@@ -47,7 +48,7 @@ export function TemplateVersionPage({ number, version }: { number: string; versi
   const canRestore = useRights().managesService && data && data.shown.version !== data.newest?.version;
   const actions = (
     <div class="buttons">
-      {data && previousVersion(data.shown)}
+      {data && <PreviousVersion template={data.shown} />}
       <a href={links.template(number)}>Newest version</a>
       {canRestore && <Restore number={number} {...data} onTried={load.reload} />}
     </div>

@@ -8,6 +8,7 @@ import { Empty, Loaded } from '../parts/feedback.js';
 import { Page } from '../parts/page.js';
 import { time } from '../parts/values.js';
 import { links, urls } from '../route.js';
+import { PreviousVersion } from './previous-version.js';
 import { sourceOf, TemplateEditor } from './template-editor.js';
 
 export const describeVersion = ({ version, createdBy, createdAt }: Template) => (
@@ -15,9 +16,6 @@ export const describeVersion = ({ version, createdBy, createdAt }: Template) => 
     Version {version}, saved by {createdBy} at {time(createdAt)}.
   </>
 );
-
-export const previousVersion = ({ refnoTemplate, version }: Template) =>
-  version > 1 && <a href={links.template(refnoTemplate, String(version - 1))}>Previous version</a>;
 
 export function TemplatePage({ number }: { number: string }) {
   const url = urls.template(number);
@@ -34,7 +32,7 @@ export function TemplatePage({ number }: { number: string }) {
 
   const actions = template && (
     <div class="buttons">
-      {previousVersion(template)}
+      <PreviousVersion template={template} />
       {managesService && (
         <DeleteButton what={`template ${number}`} url={url} etag={template.etag} editor={links.template(number)}>
           New messages that need it will be refused. Mail that is queued already still goes.
