@@ -1,18 +1,6 @@
 // The operator keeps their place, and the page keeps up with the service.
 import { expect, test } from 'vitest';
-import {
-  button,
-  field,
-  fill,
-  holds,
-  inBrowser,
-  refuses,
-  refusing,
-  region,
-  rows,
-  setUpConsole,
-  shows,
-} from './browser.js';
+import { button, field, fill, holds, inBrowser, refuses, region, rows, setUpConsole, shows } from './browser.js';
 
 const scrolled = (page) => page.evaluate(() => scrollY);
 const isBackAt = (page, position) =>
@@ -114,18 +102,16 @@ inBrowser('an open page', () => {
 
 inBrowser('a monitor with many hits', () => {
   test('has its settings within reach on a phone, and shows the rest on request', async () => {
-    const smtp = {
-      script: refusing(
-        Object.fromEntries(Array.from({ length: 40 }, (_, n) => [`n${n}@example.test`, '550 5.1.1 No such user'])),
-      ),
-    };
+    const smtp = { script: (step) => (step === 'rcpt' ? '550 5.1.1 No such user' : undefined) };
     const { api, page, visit } = await setUpConsole({ smtp });
-    for (const id of await api.enqueueMany(40)) await api.reaches(id, 'D');
+    for (const id of await api.enqueueMany(500)) await api.reaches(id, 'D');
     await page.setViewportSize({ width: 360, height: 740 });
     await visit('/monitors/MAILQ_STUCK');
-    await shows(region(page, 'Hits now'), '5 of 40');
+    await shows(region(page, 'Hits now'), '5 of 500');
     expect((await field(page, 'Recipients').boundingBox()).y).toBeLessThan(3 * 740);
-    await button(page, 'Show 40').click();
-    await expect.poll(() => rows(page, 'Hits').count()).toBe(40);
+    await button(page, 'Show 500').click();
+    await expect.poll(() => rows(page, 'Hits').count()).toBe(500);
+    await button(page, 'Show 5').click();
+    await expect.poll(() => rows(page, 'Hits').count()).toBe(5);
   });
 });
