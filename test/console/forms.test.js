@@ -21,6 +21,8 @@ test.for([
   ['hours: must be > 0; mail.to: is required', 'Hours: Enter a number greater than 0. To: Fill in this field.'],
   ['mail.to: needs an address, unless toColumn is given', 'To: This needs an address, unless "Column" is given.'],
   ['mail.to: "toColumn" is not an e-mail address', 'To: "toColumn" is not an e-mail address.'],
+  ['hours.least: must be a number of days', 'Hours: "least" must be a number of days.'],
+  ['mail.to: holds no address. Leave it out to keep the present one', 'To: Enter an e-mail address.'],
   ['There is no rule "x"; there are A, B', 'There is no rule "x"; there are A, B.'],
   ['constructor: is odd', 'Constructor: is odd.'],
 ])('the refusal %s is put in words', ([detail, expected]) => {
@@ -59,6 +61,34 @@ inBrowser('a refused value', () => {
     await fill(main, { Subject: 'Hello', 'HTML body': '{% if x %}' });
     await button(page, 'Save').click();
     await refuses(main, 'HTML body', 'not closed');
+  });
+
+  test('is named, if it is a part of a cron expression or one of the parameters', async () => {
+    const { page, main, visit } = await setUpConsole();
+    await visit('/schedules/tidy');
+    await field(page, 'Task').selectOption('archive');
+    await fill(main, { Cron: RARELY });
+    await button(page, 'Save').click();
+    await refuses(main, 'Parameters', '"olderThanDays" must be a number of days');
+    await fill(main, { Cron: '0 24 * * *', Parameters: '{"olderThanDays": 90}' });
+    await button(page, 'Save').click();
+    await refuses(main, 'Cron', 'The hour cannot be "24". Use * or 0 to 23');
+  });
+
+  test('in a link is explained too', async () => {
+    const { main, visit } = await setUpConsole();
+    const texts = {
+      '/messages/abc': 'Not found. "abc" is not a message\'s number.',
+      '/messages/export': 'Not found. "export" is not',
+      [`/messages/${'9'.repeat(20)}`]: 'Not found. "999',
+      '/templates/abc': 'Template number: "abc" is not a whole number',
+      '/templates/x?version=1': 'Template number: "x" is not a whole number',
+      [`/schedules/${'x'.repeat(101)}`]: 'Name: Use at most 100 characters.',
+    };
+    for (const [place, text] of Object.entries(texts)) {
+      await visit(place);
+      await shows(main.getByRole('alert'), text);
+    }
   });
 
   test.for([

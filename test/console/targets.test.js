@@ -57,7 +57,7 @@ inBrowser('ending a run', () => {
     await api.ok(api.patch(`/v1/runs/${id}`, { error: 'The disk is full' }));
     await shows(page.locator('tbody'), 'The disk is full');
     await button(dialog, 'Mark as failed').click();
-    await shows(dialog.getByRole('alert'), 'already ended');
+    await shows(dialog.getByRole('alert'), 'Run 1 has already ended, as failed.');
     expect((await api.read('/v1/runs')).items[0].error).toBe('The disk is full');
   });
 

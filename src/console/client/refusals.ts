@@ -14,13 +14,15 @@ const SENTENCES: [RegExp, (limit: string) => string][] = [
   [/^must be (?:number|integer)$/, () => 'Enter a number.'],
   [/^must be either string or number or boolean or null$/, () => 'Use only texts, numbers, true, false and null.'],
   [/^(?:is required|must not be empty)$/, () => REQUIRED],
+  [/^holds no address\. Leave it out/, () => 'Enter an e-mail address.'],
   [/later than until|earlier than since/, () => 'From is later than Until, so no message can match.'],
 ];
 
 export const sentence = (text: string): string =>
   `${text.charAt(0).toUpperCase()}${text.slice(1)}${/[.?!]$/.test(text) ? '' : '.'}`;
 
-function inWords(cause: string, labels: Labels): string {
+/** `inner` names the value, if it is one of several in its field. */
+function inWords(cause: string, labels: Labels, inner?: string): string {
   for (const [pattern, write] of SENTENCES) {
     const match = pattern.exec(cause);
     if (match) return write(number(Number(match[1])));
@@ -30,7 +32,8 @@ function inWords(cause: string, labels: Labels): string {
     const name = Object.keys(labels).find((known) => known.split('.').at(-1) === word);
     return name ? `"${labels[name]}"` : word;
   });
-  return sentence(/^(is|must|needs|ends|has|holds|takes)\b/.test(labelled) ? `this ${labelled}` : labelled);
+  const lacksSubject = /^(is|must|needs|ends|has|holds|takes|counts)\b/.test(labelled);
+  return sentence(lacksSubject ? `${inner ? `"${inner}"` : 'this'} ${labelled}` : labelled);
 }
 
 export interface Refusal {
@@ -46,7 +49,7 @@ export function readRefusal(detail: string, labels: Labels): Refusal {
     const [, name = '', cause = ''] = /^(?:template )?([\w.]+)(?:\[\d+\])?: (.*)$/s.exec(part) ?? [];
     // What is wrong inside a JSON field belongs to that field.
     const field = [name, name.split('.')[0] ?? ''].find((known) => Object.hasOwn(labels, known));
-    if (field) refusal.byField[field] ??= inWords(cause, labels);
+    if (field) refusal.byField[field] ??= inWords(cause, labels, name.slice(field.length + 1));
     else refusal.rest.push(sentence(part));
   }
   return refusal;

@@ -1,5 +1,5 @@
 import { SUPPRESSED } from '../../domain/recipients.js';
-import { get, path } from '../client/api.js';
+import { ApiError, get, path } from '../client/api.js';
 import { describeReach, useMe, useRights } from '../client/rights.js';
 import { noteSeen } from '../client/seen-messages.js';
 import type { Message } from '../client/types.js';
@@ -123,9 +123,15 @@ function Details({ message }: { message: Message }) {
 const refreshMs = (message?: Message): number =>
   message && ['waiting', 'sending', 'retrying'].includes(message.diagnosis.code) ? 1000 : 10_000;
 
+async function read(id: string, signal: AbortSignal): Promise<Message> {
+  // The API would refuse other text in its own terms, or take it for another route, such as `export`.
+  if (!/^-?\d+$/.test(id) || !Number.isSafeInteger(Number(id)))
+    throw new ApiError(404, `"${id}" is not a message's number. Check the link, or search for the message`);
+  return noteSeen(await get<Message>(path`v1/messages/${id}`, { signal }));
+}
+
 export function MessagePage({ id }: { id: string }) {
-  const read = async (signal: AbortSignal) => noteSeen(await get<Message>(path`v1/messages/${id}`, { signal }));
-  const load = useAnswer(id, read, { refreshMs });
+  const load = useAnswer(id, (signal) => read(id, signal), { refreshMs });
   const { seesService } = useRights();
   const reach = describeReach(useMe());
   const subject = load.data?.subject;

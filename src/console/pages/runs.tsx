@@ -1,4 +1,4 @@
-import { patch, type Query } from '../client/api.js';
+import { hasStatus, patch, type Query } from '../client/api.js';
 import { useMe, useRights } from '../client/rights.js';
 import type { Run } from '../client/types.js';
 import { usePages } from '../client/use-pages.js';
@@ -16,12 +16,18 @@ import { links } from '../route.js';
 const RESULTS = Object.entries({ '': 'Any', OK: 'OK', NG: 'Failed' });
 const LABELS = { method: 'Job', source: 'Source', status: 'Result' };
 
+/** The API calls a failed run NG, which the console never does. */
+function inOwnWords(error: Error): never {
+  throw hasStatus(error, 409) ? new Error(error.message.replace(/, as NG$/, ', as failed')) : error;
+}
+
 /** For a run whose process is gone, which would otherwise count as hung for ever. */
 function EndRun({ run, onChanged }: { run: Run; onChanged(): void }) {
   const body = { error: `Ended by hand in the console, by ${useMe().name}` };
   // The service refuses a run that has ended meanwhile, and one of its own that is still working.
   const end = () =>
     patch(`v1/runs/${run.id}`, { body })
+      .catch(inOwnWords)
       .finally(onChanged)
       .then(() => `Run ${run.id} is marked as failed.`);
   return (

@@ -50,7 +50,7 @@ export function SchedulePage({ name: typed }: { name: string }) {
       lead={schedule === null && managesService ? 'A new schedule, not saved yet.' : next}
       actions={actions}
     >
-      <Loaded load={load}>
+      <Loaded load={load} labels={{ name: 'Name' }}>
         {(saved) =>
           saved || managesService ? (
             <ScheduleSettings name={name} load={load} />

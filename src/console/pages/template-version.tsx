@@ -9,7 +9,7 @@ import { Loaded, Notice } from '../parts/feedback.js';
 import { Page } from '../parts/page.js';
 import { links, urls } from '../route.js';
 import { PreviousVersion } from './previous-version.js';
-import { describeVersion } from './template.js';
+import { describeVersion, LINK_LABELS } from './template.js';
 import { sourceOf, TemplateEditor } from './template-editor.js';
 
 interface Versions {
@@ -55,7 +55,7 @@ export function TemplateVersionPage({ number, version }: { number: string; versi
   );
   return (
     <Page title={`Template ${number}`} lead={data && describeVersion(data.shown)} actions={actions}>
-      <Loaded load={load} labels={{ version: 'Version' }}>
+      <Loaded load={load} labels={LINK_LABELS}>
         {() => <TemplateEditor number={number} draft={unedited} />}
       </Loaded>
     </Page>

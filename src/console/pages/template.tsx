@@ -11,6 +11,9 @@ import { links, urls } from '../route.js';
 import { PreviousVersion } from './previous-version.js';
 import { sourceOf, TemplateEditor } from './template-editor.js';
 
+/** What a mistyped link can have wrong. */
+export const LINK_LABELS = { refnoTemplate: 'Template number', version: 'Version' };
+
 export const describeVersion = ({ version, createdBy, createdAt }: Template) => (
   <>
     Version {version}, saved by {createdBy} at {time(createdAt)}.
@@ -43,7 +46,7 @@ export function TemplatePage({ number }: { number: string }) {
   const lead = template ? describeVersion(template) : template === null && managesService && 'Not saved yet.';
   return (
     <Page title={`Template ${number}`} lead={lead} actions={actions}>
-      <Loaded load={load}>
+      <Loaded load={load} labels={LINK_LABELS}>
         {(saved) =>
           saved || managesService ? (
             <TemplateEditor number={number} draft={draft} onSave={save} />
