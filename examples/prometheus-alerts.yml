@@ -45,7 +45,7 @@ groups:
         for: 15m
         labels: { severity: warning }
         annotations:
-          summary: Redis is away. Mail still flows.
+          summary: Redis is unavailable. Mail still flows.
 
       # One such rule for each job that must succeed daily. It also fires if the job never has.
       - alert: OutboxScheduleNotSucceeding

@@ -99,7 +99,10 @@ describe.each(ENGINES)('reports on %s', (engine) => {
       );
     await saveTemplate('due');
     const settings = { task: 'sales', mail: { to: 'boss@example.test', toColumn: 'seller', template: 8 } };
-    await runOnce(world, 'sales', settings);
+    expect(await runOnce(world, 'sales', settings)).toMatchObject({
+      status: 'NG',
+      error: expect.stringMatching(/2 of 4 messages.*\nboss@example.test: .*\newa@example.test: .*row\.due/),
+    });
     await until(() => world.smtp.messages.length === 2);
     expect(world.smtp.recipients().sort()).toEqual(['jan@example.test', 'ola@example.test']);
     const { items } = await world.api.read('/v1/messages?refnoTemplate=8&state=D');

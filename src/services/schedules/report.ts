@@ -7,7 +7,7 @@ import { decimalMarkOf, type Language, languageOf } from '../../locale.js';
 import { AUTO_SUBMITTED } from '../../mail/headers.js';
 import { chunks } from '../../store/lists.js';
 import type { Cell, TaskParams, TaskResult } from '../../store/store.js';
-import { escapeHtml, plural } from '../../text.js';
+import { escapeHtml, plural, shorten } from '../../text.js';
 import { iso } from '../../time.js';
 import type { Needs } from '../core.js';
 import type { Draft } from '../erp-table/insert.js';
@@ -29,6 +29,14 @@ export interface Occasion {
   params: TaskParams;
   startedAt: number;
 }
+
+export interface Reports {
+  drafts: Draft[];
+  /** Whose rows the template refused, and why. */
+  failure: string | null;
+}
+
+export const NO_REPORTS: Reports = { drafts: [], failure: null };
 
 const POLISH_ROWS: Record<string, string> = { one: 'wiersz', few: 'wiersze', many: 'wierszy' };
 const SUMMARIES: Record<Language, (rows: number, filename: string) => string> = {
@@ -110,8 +118,8 @@ export async function draftReports(
   mail: ReportMail,
   result: TaskResult,
   occasion: Occasion,
-): Promise<Draft[]> {
-  if (!result.rows.length) return [];
+): Promise<Reports> {
+  if (!result.rows.length) return NO_REPORTS;
   const { locale } = core.config;
   const { to, toColumn, cc, bcc, account, subject, refnoTemplate } = mail;
   const own = toColumn ? audiencesOf(result, toColumn) : [];
@@ -119,7 +127,7 @@ export async function draftReports(
     throw new Problem(413, `It would be ${own.length} messages, and the limit is ${MAX_REPORTS}`);
   const drafter = new Drafter(core, serviceCaller(`schedule ${occasion.schedule}`.slice(0, 120)), occasion.startedAt);
   const drafts: Draft[] = [];
-  const refusals: Problem[] = [];
+  const refusals: string[] = [];
   let size = 0;
   for (const audience of [...(to?.length ? [{ to, rows: result.rows }] : []), ...own]) {
     const rows = { columns: result.columns, rows: audience.rows };
@@ -142,7 +150,7 @@ export async function draftReports(
       );
     } catch (error) {
       if (!mail.template || !mayBeFaultOfRows(error)) throw error;
-      refusals.push(error);
+      refusals.push(`${String(audience.to) || 'Rows with no address'}: ${error.message}`);
       // The dead letter holds the plain table, so that it shows the bad row and is worth sending again.
       const plain = { subject: subject || occasion.schedule, refnoTemplate: mail.template };
       draft = await draftWith({ ...plain, ...asTable(plain, rows, attachment.filename, locale) });
@@ -154,6 +162,7 @@ export async function draftReports(
     if (size > MAX_BATCH_SIZE) throw new Problem(413, 'Its messages are larger than the limit of 200 MB together');
   }
   // Then the fault is more likely the template's.
-  if (refusals.length && drafts.every(({ rejection }) => rejection)) throw refusals[0];
-  return drafts;
+  if (refusals.length && drafts.every(({ rejection }) => rejection)) throw new Error(refusals[0]);
+  const summary = `The template refused ${refusals.length} of ${drafts.length} messages, which are dead letters now.`;
+  return { drafts, failure: refusals.length ? shorten([summary, ...refusals].join('\n'), 4000) : null };
 }

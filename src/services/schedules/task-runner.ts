@@ -15,7 +15,7 @@ import { type Draft, insertDrafts, wakeFor } from '../erp-table/insert.js';
 import { MAX_MESSAGE_SIZE } from '../ledger/content.js';
 
 import { NO_SENDER_AFTER, readSendingLock } from '../presence.js';
-import { draftReports } from './report.js';
+import { draftReports, NO_REPORTS } from './report.js';
 import { noSuchSchedule, type ScheduleSettings, settingsOf, takeDue } from './schedules.js';
 
 export const OWN_SOURCE = 'outbox';
@@ -134,9 +134,12 @@ export class TaskRunner {
     try {
       const result = await this.execute(settings);
       const occasion = { schedule: run.method, params: settings.params ?? {}, startedAt: run.startedAt };
-      await this.finish(run, null, settings.mail ? await draftReports(core, settings.mail, result, occasion) : []);
-      this.tally.ok++;
-      core.log.info({ schedule: run.method, run: run.id }, 'Run ended OK');
+      const { drafts, failure } = settings.mail
+        ? await draftReports(core, settings.mail, result, occasion)
+        : NO_REPORTS;
+      await this.finish(run, failure, drafts);
+      this.tally[failure ? 'failed' : 'ok']++;
+      core.log[failure ? 'warn' : 'info']({ schedule: run.method, run: run.id }, `Run ended ${failure ? 'NG' : 'OK'}`);
     } catch (error) {
       this.tally.failed++;
       // The server's message may quote data, so it goes to the run log and not to this one.
@@ -151,7 +154,7 @@ export class TaskRunner {
     }
   }
 
-  /** The report and the run's OK commit together. If the database is unavailable, the result is kept until it is back. */
+  /** The report and the run's result commit together. If the database is unavailable, the result is kept until it is back. */
   private async finish(run: Run, error: string | null, report: Draft[]): Promise<void> {
     for (let isRetry = false; ; isRetry = true) {
       const now = Date.now();
@@ -159,7 +162,7 @@ export class TaskRunner {
         await this.core.store.change(async (batch) => {
           const current = (await readRun(batch, run.id)) ?? run;
           // The commit that seemed to fail may have gone through.
-          if (isRetry && current.status === 'OK') return;
+          if (isRetry && (current.status === 'OK' || (error !== null && current.error === error))) return;
           await insertDrafts(this.core, batch, report, now);
           endRun(batch, current, { endedAt: now, status: error === null ? 'OK' : 'NG', error });
         });
