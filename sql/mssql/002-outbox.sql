@@ -121,7 +121,7 @@ CREATE CLUSTERED INDEX IX_outbox_attachment_message ON dbo.outbox_attachment (ID
 -- The same for what outbox_send_dbmail cannot write to _send: exact text, the body's format, and headers.
 CREATE TABLE dbo.outbox_staged_text (
   ID_SEND int           NOT NULL,
-  kind    varchar(20)   NOT NULL, -- format, headers, or the name of a column
+  kind    varchar(20)   NOT NULL, -- format, headers, row, or the name of a column
   content nvarchar(max) NOT NULL
 );
 CREATE CLUSTERED INDEX IX_outbox_staged_text_message ON dbo.outbox_staged_text (ID_SEND);

@@ -1,8 +1,27 @@
--- ERP Outbox, schema version 3: dbo.outbox_send_dbmail, which takes the place of msdb.dbo.sp_send_dbmail.
--- docs/database-mail.md explains it. The version changes only once the procedure exists.
+-- ERP Outbox, schema version 3: dbo.outbox_send_dbmail, which takes the place of msdb.dbo.sp_send_dbmail, and the notes
+-- that tie an attachment to its row. docs/database-mail.md explains the procedure. The version changes only once it exists.
 
 SET ANSI_NULLS, QUOTED_IDENTIFIER ON;
 IF OBJECT_ID(N'dbo.outbox_send_dbmail') IS NOT NULL DROP PROCEDURE dbo.outbox_send_dbmail;
+IF OBJECT_ID(N'dbo.outbox_attachment_note') IS NOT NULL DROP TRIGGER dbo.outbox_attachment_note;
+IF OBJECT_ID(N'dbo.outbox_row_note') IS NOT NULL DROP VIEW dbo.outbox_row_note;
+GO
+-- _send may be truncated before the service has seen a row, and the next row then has the same id. So whatever is written
+-- beside a row comes with a note of what that row was. Character 31 parts the fields.
+CREATE VIEW dbo.outbox_row_note AS
+SELECT ID_SEND, CONCAT(CONVERT(nvarchar(23), KIEDY, 121) COLLATE DATABASE_DEFAULT, NCHAR(31),
+  COALESCE(REFNO, 0), NCHAR(31), COALESCE(REFNO_GROUP, 0), NCHAR(31),
+  PRX, NCHAR(31), FIRMA, NCHAR(31), EMAIL, NCHAR(31), DW, NCHAR(31), UDW, NCHAR(31), CAST(SUBJECT AS nvarchar(max)), NCHAR(31),
+  CAST(SUBSTRING(MAIL_CONTENT, 1, 1000) AS nvarchar(1000))) AS note
+FROM dbo._send;
+GO
+CREATE TRIGGER dbo.outbox_attachment_note ON dbo.outbox_attachment AFTER INSERT AS
+BEGIN
+  SET NOCOUNT ON;
+  INSERT INTO dbo.outbox_staged_text (ID_SEND, kind, content)
+  SELECT i.ID_SEND, 'row', CONCAT(i.filename COLLATE DATABASE_DEFAULT, NCHAR(31), n.note COLLATE DATABASE_DEFAULT)
+  FROM inserted AS i JOIN dbo.outbox_row_note AS n ON n.ID_SEND = i.ID_SEND;
+END;
 GO
 -- Text parameters have no length, because SQL Server would cut a longer value without a word.
 CREATE PROCEDURE dbo.outbox_send_dbmail
@@ -150,6 +169,9 @@ BEGIN
     ('headers', CAST(CASE WHEN @headers <> N'' THEN CONCAT(N'{', SUBSTRING(@headers, 2, 200), N'}') END AS nvarchar(max)))
   ) AS texts (kind, content)
   WHERE content IS NOT NULL;
+
+  INSERT INTO dbo.outbox_staged_text (ID_SEND, kind, content)
+  SELECT @id, 'row', CONCAT(NCHAR(31), note) FROM dbo.outbox_row_note WHERE ID_SEND = @id;
 
   IF @attachment IS NOT NULL
     INSERT INTO dbo.outbox_attachment (ID_SEND, filename, content) VALUES (@id, @attachment_filename, @attachment);

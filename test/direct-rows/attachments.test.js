@@ -101,6 +101,42 @@ describe.each(ENGINES)('attachments of direct rows, on %s', (engine) => {
     expect(await countRows(database, 'outbox_blob')).toBe(0);
   });
 
+  test('whose row was truncated before it was seen go with no later row', async () => {
+    const { database, smtp, another } = await prepare(engine);
+    const attachAll = (names) => async (transaction, id) => {
+      for (const name of names) await attach(transaction, id, name);
+    };
+    for (let count = 0; count < 2; count++) await write(database, { REFNO: 1 }, attachAll(['secret.pdf']));
+    await truncate(database);
+    await sleep(10);
+    const other = { EMAIL: 'b@example.test', MAIL_CONTENT: 'Other', REFNO: 2 };
+    await write(database, { ...other, SUBJECT: 'bare' }, attachAll([]));
+    await write(database, { ...other, SUBJECT: 'with its own' }, attachAll(['own.pdf']));
+    await another();
+    await expect.poll(() => smtp.messages).toHaveLength(2);
+    expect([await namesIn(smtp, 0), await namesIn(smtp, 1)].sort()).toEqual([[], ['own.pdf']]);
+  });
+
+  test('stay with a row whose KIEDY is set after them', async () => {
+    const { api, database, smtp } = await setUp(engine);
+    const id = await write(database, { ACH: 'H', SUBJECT: 'Grüße', DW: 'c@example.test' }, async (transaction, id) => {
+      await attach(transaction, id, 'a.pdf');
+      await updateRow(transaction, id, `ACH = '0', KIEDY = '2026-01-01T10:00:00'`);
+    });
+    await api.reaches(id, 'Y');
+    expect(await namesIn(smtp, 0)).toEqual(['a.pdf']);
+  });
+
+  test.runIf(engine === 'mssql')('that may be an earlier row’s make it dead', async () => {
+    const { database, another } = await prepare(engine);
+    await write(database, {}, (transaction, id) => attach(transaction, id, 'secret.pdf'));
+    await truncate(database);
+    await sleep(10);
+    const id = await insertRow(database, { EMAIL: 'b@example.test' });
+    const { api } = await another();
+    expect((await api.reaches(id, 'D')).lastError).toMatch(/may belong to an earlier row/);
+  });
+
   test('that come after the message has left are told of in its history', async () => {
     const { api, database } = await setUp(engine);
     const { id } = await api.reaches(await insertRow(database), 'Y');

@@ -157,6 +157,7 @@ describe.skipIf(NO_SQL_SERVER)('outbox_send_dbmail on SQL Server', () => {
       ? ['_send', 'outbox_profile', 'outbox_account', 'outbox_attachment', 'outbox_staged_text']
       : [])
       await database.query(`grant select, insert, delete on dbo.${table} to ${login}`);
+    if (/Babelfish/.test(version)) await database.query(`grant select on dbo.outbox_row_note to ${login}`);
 
     const asJob = `${database.env.OUTBOX_DATABASE};User Id=${login};Password=${password}`;
     expect(await call(asJob, `${TO}, @body = 'x'`)).toMatchObject({ code: 0, errors: [] });

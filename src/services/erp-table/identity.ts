@@ -23,7 +23,10 @@ export function marksOf(row: Recognisable): string {
   return texts.map((text) => crc32(text).toString(36)).join(':');
 }
 
-export function identityOf(record: MessageRecord, row: SendRow): Identity {
+export function identityOf(
+  record: Pick<MessageRecord, 'kiedy' | 'marks' | 'archived' | 'attempts'>,
+  row: SendRow,
+): Identity {
   if (row.KIEDY && row.KIEDY === record.kiedy) return 'same';
   if (record.archived || record.marks === NO_ROW) return 'other';
   // People also edit KIEDY, to send a row again.

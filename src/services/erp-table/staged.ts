@@ -34,16 +34,20 @@ import {
 } from '../ledger/content.js';
 import { applyChanges } from '../ledger/ledger.js';
 import { textPart } from './exact-text.js';
+import { writtenFor } from './row-notes.js';
 
 /** How much one change reads, unless a single message has more. */
 const BYTES_A_CHANGE = 16 * MEGABYTE;
 const ROWS_A_CHANGE = 25;
 const TOO_LATE = 'Attachments were written after the message had left. Write them in the same transaction as the row';
 
+const UNSURE = 'KIEDY changed after the attachments were written, so they may belong to an earlier row with this id';
+
 interface Beside {
   staged: Staged;
   files: StagedFile[];
   texts: StagedText[];
+  isUnsure: boolean;
 }
 
 const isWithinLimits = ({ files, fileBytes }: Staged): boolean =>
@@ -51,12 +55,13 @@ const isWithinLimits = ({ files, fileBytes }: Staged): boolean =>
 
 /** The message's attachments with the new ones, or a part that keeps it from being sent. */
 function attachmentsOf(
-  { staged, files }: Beside,
+  { staged, files, isUnsure }: Beside,
   earlier: NewPart[],
   textSize: number,
 ): { parts: NewPart[]; added: NewFile[] } {
   try {
     refuseOverLimits(staged.files, staged.fileBytes + textSize);
+    if (isUnsure) throw new Problem(409, UNSURE);
     const added = files.map((file) => attachmentFile('outbox_attachment', file));
     const all = overlay(earlier.map(storedFile), added, ({ part }) => part);
     refuseOverLimits(all.length, sizeOfFiles(all) + textSize);
@@ -86,9 +91,11 @@ async function takeUp(
   now: number,
 ) {
   const { staged, texts } = beside;
+  // Files past the limits are not read.
+  const hasFiles = beside.files.length > 0 || !isWithinLimits(staged);
   const isReplaced = ({ kind }: NewPart): boolean =>
-    (staged.files > 0 && (kind === 'attachment' || kind === 'refusal')) || texts.some((text) => text.kind === kind);
-  const attachments = staged.files
+    (hasFiles && (kind === 'attachment' || kind === 'refusal')) || texts.some((text) => text.kind === kind);
+  const attachments = hasFiles
     ? attachmentsOf(
         beside,
         // Those of an unconfirmed row may be another message's, and this row has brought its own.
@@ -104,7 +111,7 @@ async function takeUp(
   const format =
     (texts.find(({ kind }) => kind === 'format')?.content as MessageRecord['format'] | undefined) ?? record.format;
   const note =
-    record.sentAt !== null && staged.files ? ({ event: 'failed', actor: 'SQL', detail: TOO_LATE } as const) : undefined;
+    record.sentAt !== null && hasFiles ? ({ event: 'failed', actor: 'SQL', detail: TOO_LATE } as const) : undefined;
   const change = amend(
     unchanged(record),
     { format, parts: parts.length, enclosures: countEnclosures(parts) },
@@ -153,7 +160,7 @@ async function takeUpTogether(core: Needs<'store' | 'log'>, batch: Batch, ids: n
         record,
         row,
         earlier.get(staged.id) ?? [],
-        { staged, files: own(files), texts: own(texts) },
+        { staged, ...writtenFor(row, own(files), own(texts)) },
         now,
       ),
     );
