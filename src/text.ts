@@ -2,6 +2,9 @@ import { hash } from 'node:crypto';
 
 export const sha256 = (content: string | Buffer): string => hash('sha256', content);
 
+/** What comes from another thread is a plain Uint8Array. */
+export const asBuffer = (bytes: Uint8Array): Buffer => Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
+
 export const isAscii = (text: string): boolean => Buffer.byteLength(text) === text.length;
 
 /** Cuts by characters, so that an emoji is never halved. */

@@ -36,16 +36,23 @@ async function smtpClient(port, login) {
   await say('', /^220 /m);
   await say('EHLO bench.test\r\n', /^250 /m);
   if (login) await say(`${login}\r\n`, /^235 /m);
-  return async ({ envelope, data }) => {
-    await say(envelope, /^354 /m);
-    await say(data, /^250 /m);
+  return {
+    close: () => socket.destroy(),
+    async send({ envelope, data }) {
+      await say(envelope, /^354 /m);
+      await say(data, /^250 /m);
+    },
   };
 }
 
 /** Posts by SMTP. The clients connect before each round, since a server may close one that was idle for long. */
-export const smtpWay = (port, login) => async (messages) => {
-  const wires = [];
-  for (const message of messages) wires.push(await toWire(message));
-  const clients = await Promise.all(Array.from({ length: CLIENTS }, () => smtpClient(port, login)));
-  return wires.map((wire) => (client) => clients[client](wire));
-};
+export function smtpWay(port, login) {
+  let clients = [];
+  return async (messages) => {
+    const wires = [];
+    for (const message of messages) wires.push(await toWire(message));
+    for (const client of clients) client.close();
+    clients = await Promise.all(Array.from({ length: CLIENTS }, () => smtpClient(port, login)));
+    return wires.map((wire) => (client) => clients[client].send(wire));
+  };
+}

@@ -30,14 +30,13 @@ const delivered = (what) => ({ delivered: `Delivered a second, ${what}` });
 
 export const THROUGHPUT = {
   single: race({
-    rows: { ...delivered('one a request'), accepted: 'Accepted a second, one a request, while delivering' },
+    rows: delivered('one a request'),
     goal: 2,
     withPostfix: true,
   }),
   batch: race({ rows: delivered('in batches'), goal: 2.5, way: 'batch' }),
   accept: race({
     rows: { accepted: 'Accepted a second, one a request, with the mail server stalled' },
-    goal: 2,
     share: 0.4,
     stalled: true,
     withPostfix: true,

@@ -37,8 +37,8 @@ async function listen(app: App): Promise<() => Promise<unknown>> {
   log.info({ url }, 'Serving the API');
   const smtp =
     config.smtpServer &&
-    new (await import('../routes/smtp/listener.js')).SmtpListener(app.core, config.smtpServer, keys);
-  if (smtp) log.info({ smtpPort: await smtp.listen() }, 'Listening for SMTP');
+    (await (await import('../routes/smtp/listener.js')).listenForSmtp(app.core, config.smtpServer, keys));
+  if (smtp) log.info({ smtpPort: smtp.port }, 'Listening for SMTP');
   // On stderr, since stdout holds nothing but JSON lines.
   if (generated) process.stderr.write(welcome(url, config, generated));
   return () => Promise.all([closeServer(server), smtp?.close()]);

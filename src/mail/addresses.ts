@@ -20,6 +20,8 @@ const INVISIBLE = /[\u00ad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff]/g;
 const STRAY_MARK = /^[!%&'*/=?^`{|}~-]/;
 /** A quotation mark that runs into a word opens a quotation, and does not close one. */
 const TOKEN = /"(?:[^"\\]|\\.)*"(?![\p{L}\p{N}])|<[^<>\r\n;]*>|\([^()\r\n;]*\)|[;；]|[^\s;；,，、<]+|</gu;
+/** Nearly every list is this, and needs no taking apart. */
+const ONE_PLAIN_WORD = /^[\w.+@-]+$/;
 const SEPARATOR = /[,，、\r\n]/;
 const COULD_BEGIN_ADDRESS = /^[\p{L}\p{N}._+'-]+$/u;
 const COULD_END_DOMAIN = /^(?=.*\p{L})[\p{L}\p{N}.-]+$/u;
@@ -146,6 +148,8 @@ export function distinct(addresses: Address[]): Address[] {
 export function readAddresses(typed: string | null | undefined): AddressList {
   const list: AddressList = { good: [], bad: [] };
   if (!typed) return list;
+  const only = ONE_PLAIN_WORD.test(typed) && mailbox(typed);
+  if (only) return { good: [{ name: '', address: only }], bad: [] };
   const visible = `${typed.replace(INVISIBLE, '')};`;
   const words: Word[] = [];
   let end = 0;

@@ -1,6 +1,8 @@
 // A finished message. Only whole header fields are ever added or removed, so that a signature over its content holds.
 
+import { isUtf8 } from 'node:buffer';
 import PostalMime, { decodeWords } from 'postal-mime';
+import { isAscii } from '../text.js';
 import { type Address, readAddresses } from './addresses.js';
 import { type Attachment, bareCid } from './attachments.js';
 import { headerLine } from './mime.js';
@@ -21,12 +23,17 @@ export interface RawMail {
 }
 
 export const MAX_HEADER_SIZE = 256 * 1024;
+const USUAL_FIELD = /^(from|to|cc|(resent-)?bcc|subject|date|message-id|mime-version|content-type|x-outbox-.*)$/;
 const CRLF = Buffer.from('\r\n');
 
 const [CR, LF] = [13, 10];
 
 /** SMTP cannot carry a line that ends in CR or LF alone. Left until the send, one could hide a header field from the checks. */
-export function withCrlf(bytes: Buffer): Buffer {
+export function withCrlf(given: Buffer): Buffer {
+  // Windows makes CR CR LF of a CRLF that is written in text mode.
+  const bytes = given.includes('\r\r\n')
+    ? Buffer.from(given.toString('latin1').replaceAll('\r\r\n', '\r\n'), 'latin1')
+    : given;
   const isBare = (at: number): boolean =>
     bytes[at] === LF ? bytes[at - 1] !== CR : bytes[at] === CR && bytes[at + 1] !== LF;
   let bare = 0;
@@ -52,10 +59,12 @@ export function withoutFileMarks(bytes: Buffer): Buffer {
 export function splitRaw(bytes: Buffer): RawMail {
   const blankLine = bytes.indexOf('\r\n\r\n');
   const head = bytes.toString('latin1', 0, Math.min(blankLine < 0 ? bytes.length : blankLine + 2, 2 * MAX_HEADER_SIZE));
-  const fields = [...head.matchAll(/([!-9;-~]+)[ \t]*:[^\n]*\n(?:[ \t][^\n]*\n)*/gy)].map(([text, name = '']) => ({
+  const found = [...head.matchAll(/([!-9;-~]+)[ \t]*:[^\n]*\n(?:[ \t][^\n]*\n)*/gy)].map(([text, name = '']) => ({
     name: name.toLowerCase(),
     text,
   }));
+  // "ALARM: boiler 3" is text, although it has the form of a field.
+  const fields = blankLine >= 0 || found.some(({ name }) => USUAL_FIELD.test(name)) ? found : [];
   const rest = bytes.subarray(headerSize(fields));
   if (rest.subarray(0, 2).equals(CRLF)) return { fields, body: rest };
   return { fields, body: Buffer.concat([CRLF, rest]), stranded: head.slice(headerSize(fields)) };
@@ -128,11 +137,24 @@ export interface RawContent {
 
 const storable = (text: string | undefined): string | undefined => text?.replaceAll('\0', '').toWellFormed();
 
+/** Old programs write the subject in the charset of the body, and do not say so. */
+function subjectInBodysCharset(bytes: Buffer, subject: string): string | undefined {
+  if (isAscii(subject)) return undefined;
+  const field = splitRaw(bytes).fields.find(({ name }) => name === 'subject');
+  const value = Buffer.from(field ? bytesAfterName(field).replaceAll('\r\n', '') : '', 'latin1');
+  const [, charset] = isUtf8(value)
+    ? []
+    : (/charset="?([\w-]+)/i.exec(bytes.toString('latin1', 0, MAX_HEADER_SIZE)) ?? []);
+  return charset && !/^(utf-?8|us-ascii)$/i.test(charset)
+    ? decodeWords(`=?${charset}?B?${value.toString('base64')}?=`).trim()
+    : undefined;
+}
+
 /** What a person would see. A message that cannot be parsed is still sent, and shows as empty. */
 export async function readRaw(bytes: Buffer): Promise<RawContent> {
   const mail = await PostalMime.parse(bytes).catch(() => undefined);
   return {
-    subject: storable(mail?.subject) ?? '',
+    subject: storable(subjectInBodysCharset(bytes, mail?.subject ?? '') ?? mail?.subject) ?? '',
     html: storable(mail?.html),
     text: storable(mail?.text),
     attachments: (mail?.attachments ?? []).map(({ filename, content, mimeType, contentId }) => ({

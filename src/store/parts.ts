@@ -1,9 +1,13 @@
 import type { ExpressionBuilder } from 'kysely';
+import { groupBy } from '../collections.js';
 import { Problem } from '../errors.js';
+import { asBuffer } from '../text.js';
 import type { Batch } from './batch.js';
 import { inLists, readInLists } from './lists.js';
 import type { Session } from './store.js';
 import type { PartRow, Tables } from './tables.js';
+
+export type PartToSend = PartRow & { file?: Buffer | null };
 
 export async function readParts(
   { db }: Session,
@@ -18,6 +22,23 @@ export async function readParts(
   const read = (list: number[]) => query.where('sendId', 'in', list).orderBy('sendId').orderBy('seq').execute();
   for (const part of await readInLists(ids, read)) parts.get(part.sendId)?.push(part);
   return parts;
+}
+
+/** A file up to this size costs less to read along with its part than in a request of its own. */
+const SMALL_FILE = 64 * 1024;
+
+/** The parts, with the content of each small file. */
+export async function readPartsToSend({ db }: Session, ids: number[]): Promise<Map<number, PartToSend[]>> {
+  const read = (list: number[]) =>
+    db
+      .selectFrom('outbox_part as p')
+      .leftJoin('outbox_blob as b', (join) => join.onRef('b.hash', '=', 'p.blobHash').on('p.bytes', '<=', SMALL_FILE))
+      .selectAll('p')
+      .select('b.content as file')
+      .where('p.sendId', 'in', list)
+      .execute();
+  const parts = (await readInLists(ids, read)).sort((a, b) => a.seq - b.seq);
+  return groupBy(parts, ({ sendId }) => sendId);
 }
 
 /** The parts without their text, which may be large. */
@@ -59,8 +80,7 @@ export async function storeBlobs(batch: Batch, blobs: Map<string, Buffer | undef
 export async function readBlob({ db }: Session, hash: string): Promise<Buffer | undefined> {
   const { content } =
     (await db.selectFrom('outbox_blob').select('content').where('hash', '=', hash).executeTakeFirst()) ?? {};
-  // What comes from another thread is a plain Uint8Array.
-  return content && Buffer.from(content.buffer, content.byteOffset, content.length);
+  return content && asBuffer(content);
 }
 
 const isUnused = ({ and, not, exists, selectFrom }: ExpressionBuilder<Tables, 'outbox_blob'>) =>

@@ -4,7 +4,8 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/config.js';
-import { SmtpListener } from '../../src/routes/smtp/listener.js';
+import { listenForSmtp } from '../../src/routes/smtp/listener.js';
+import { SmtpServer } from '../../src/routes/smtp/server.js';
 import { makeCertificate } from '../support/certificate.js';
 import { ENGINES } from '../support/database.js';
 import { owned, prepare, setUp } from '../support/harness.js';
@@ -40,7 +41,7 @@ test('a login from another machine needs TLS', async () => {
   const { core, smtpPort } = await listening();
   // Test traffic stays on loopback, so this client is made up.
   const logIn = (secure) =>
-    new SmtpListener(core, core.config.smtpServer, core.config.keys).logIn(
+    new SmtpServer({}, core.config.smtpServer, core.config.keys).logIn(
       { username: 'admin', password: KEY },
       { secure, remoteAddress: '192.0.2.5' },
     );
@@ -59,6 +60,14 @@ test.each([
 ])('the setting %j is refused', async (smtpServer, cause) => {
   const { env } = await prepare('sqlite', { config: { smtpServer, keys: [DEVICES, READER] } });
   expect(() => loadConfig(env)).toThrow(cause);
+});
+
+test('a port that is taken stops the start, and names the setting', async () => {
+  const { smtpPort } = await listening();
+  const { core } = await setUp('sqlite');
+  await expect(listenForSmtp(core, { host: '127.0.0.1', port: smtpPort, trusted: [] }, [])).rejects.toThrow(
+    /EADDRINUSE.*smtpServer/,
+  );
 });
 
 test('past a limit the reply says so, and the connection goes on', async () => {

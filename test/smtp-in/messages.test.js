@@ -1,5 +1,6 @@
 import { generateKeyPairSync } from 'node:crypto';
 import fc from 'fast-check';
+import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
 import { joinRaw, splitRaw, withCrlf } from '../../src/mail/raw.js';
 import { HOUR } from '../../src/time.js';
@@ -148,11 +149,27 @@ test.each([
   ['a byte-order mark', '\ufeffBcc: b@example.test\r\n'],
   ["a mailbox's first line", 'From jan@example.test Mon Jan  4 10:00:00 2027\nBcc: b@example.test\n'],
   ['a lone CR', 'X-A: 1\rBcc: b@example.test\r'],
+  ['CR CR LF', 'X-A: 1\r\r\nBcc: b@example.test\r\r\n'],
   ['15,000 equal fields', `${'X-Outbox-Prx:\n'.repeat(15_000)}Bcc: b@example.test\r\n`],
 ])('a header with %s keeps its Bcc secret', async (_, start) => {
   const { smtp, scanner, sent } = await listening('sqlite');
   expect(await sent(scanner, mail(start + OWN))).toMatchObject({ subject: 'Hello' });
   expect(smtp.messages[0].raw.toString()).not.toMatch(/\bb@example|jan@/);
+});
+
+test('an alarm that only looks like a header is the body, and goes to its recipient in the open', async () => {
+  const { smtp, scanner, sent } = await listening('sqlite');
+  expect(await sent(scanner, 'ALARM: boiler 3\r\nTemp: 130')).toMatchObject({ to: 'a@example.test', bcc: null });
+  expect((await smtp.parsed()).text).toMatch(/^ALARM: boiler 3\nTemp: 130/);
+});
+
+test.each([
+  ['windows-1250', 'Zażółć'],
+  ['big5', '對帳單 功'],
+])('a subject in plain %s is readable', async (charset, subject) => {
+  const { client, sent } = await listening('sqlite');
+  const message = `Subject: ${subject}\r\nContent-Type: text/plain; charset=${charset}\r\n\r\nBody`;
+  expect(await sent(client, iconv.encode(message, charset))).toMatchObject({ subject });
 });
 
 test('it is signed, and obeys redirectTo', async () => {
@@ -201,10 +218,15 @@ test('any body, under any header fields, arrives unchanged', async () => {
     fc.asyncProperty(
       fc.array(field, { maxLength: 4 }),
       fc.array(fc.oneof(line, fc.constantFrom('', '.', '..', 'Bcc: x'))),
-      async (fields, lines) => {
-        const message = `${OWN}${DATED}${fields.join('')}X-Count: ${smtp.messages.length}\r\n\r\n${[...lines, 'end'].join('\r\n')}`;
-        await sent(client, Buffer.from(message, 'latin1'));
-        expect(withoutOwnId(smtp.messages.at(-1))).toBe(message);
+      fc.constantFrom('', 'Bcc: b@example.test\r\n', 'X-Outbox-Refno:\r\n 7\r\n'),
+      fc.boolean(),
+      async (fields, lines, removed, isAnothers) => {
+        const rest = `${DATED}${fields.join('')}X-Count: ${smtp.messages.length}\r\n\r\n${[...lines, 'end'].join('\r\n')}`;
+        const [given, leaves] = isAnothers
+          ? ['From: Jan <j@example.test>\r\n', 'From: Jan <erp@example.test>\r\nReply-To: Jan <j@example.test>\r\n']
+          : [OWN, OWN];
+        await sent(client, Buffer.from(given + removed + rest, 'latin1'));
+        expect(withoutOwnId(smtp.messages.at(-1))).toBe(leaves + rest);
       },
     ),
     { numRuns: 60 },

@@ -256,6 +256,7 @@ export const CALLS = {
   countMatching: FILTERS.map((filter) => [filter]),
 
   readSendRows: ['whole', 'start', 'none'].map((body) => [IDS, body]),
+  readPartsToSend: [[IDS]],
   readEveryRow: TABLES.map((table) => [table, IDS]),
   confirmDeleted: [[IDS]],
   correctSendRows: [[IDS, { EMAIL: 'a', KONTO_MAIL: 'a' }]],

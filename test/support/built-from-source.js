@@ -9,6 +9,7 @@ const FOLDER = join(ROOT, 'node_modules/.cache/erp-outbox');
 
 const BUILT = {
   './reader-thread.js': 'reader-thread.mjs',
+  './thread.js': 'thread.mjs',
   './task-process.js': 'task-process.mjs',
   '../console/': 'console/',
 };
@@ -17,7 +18,8 @@ export default function setup() {
   const common = { absWorkingDir: ROOT, bundle: true, format: 'esm', logLevel: 'warning' };
   buildSync({
     ...common,
-    entryPoints: ['src/store/sqlite/reader-thread.ts', 'src/store/sqlite/task-process.ts'],
+    entryPoints: ['src/store/sqlite/reader-thread.ts', 'src/store/sqlite/task-process.ts', 'src/routes/smtp/thread.ts'],
+    entryNames: '[name]',
     platform: 'node',
     packages: 'external',
     outdir: FOLDER,

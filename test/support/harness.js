@@ -3,7 +3,7 @@ import { onTestFinished } from 'vitest';
 import { openApp } from '../../src/app.js';
 import { loadConfig } from '../../src/config/config.js';
 import { buildServer } from '../../src/routes/server.js';
-import { SmtpListener } from '../../src/routes/smtp/listener.js';
+import { listenForSmtp } from '../../src/routes/smtp/listener.js';
 import { migrationScripts, openStore } from '../../src/store/open.js';
 import { clientOf } from './client.js';
 import { createDatabase } from './database.js';
@@ -39,15 +39,14 @@ export async function startInProcess(env, { role = 'all', start = true } = {}) {
   const app = await openApp(config, role, pino({}, { write: (line) => logs.push(line) }));
   const server = await buildServer(app, config.keys);
   const api = clientOf(await server.listen({ host: '127.0.0.1', port: 0 }));
-  const listener = config.smtpServer && new SmtpListener(app.core, config.smtpServer, config.keys);
-  const smtpPort = await listener?.listen();
+  const listener = config.smtpServer && (await listenForSmtp(app.core, config.smtpServer, config.keys));
   if (start) app.start();
   let closing;
   const close = () => {
     closing ??= Promise.all([server.close(), listener?.close()]).then(() => app.close());
     return closing;
   };
-  return owned({ app, core: app.core, api, smtpPort, logs, close });
+  return owned({ app, core: app.core, api, smtpPort: listener?.port, logs, close });
 }
 
 /**

@@ -1,191 +1,51 @@
-// Takes mail by SMTP. A 250 means that it is committed.
-
 import { once } from 'node:events';
-import type { AddressInfo } from 'node:net';
-import { hostname } from 'node:os';
-import type { Readable } from 'node:stream';
-import { SMTPServer, type SMTPServerAuthentication, type SMTPServerSession } from 'smtp-server';
+import { Worker } from 'node:worker_threads';
 import type { ApiKey } from '../../config/schema.js';
-import { familyOf, type SmtpServerSettings } from '../../config/smtp-server.js';
-import { isLoopback } from '../../config/values.js';
-import { Problem, reasonOf, SetupError, StoreUnavailable } from '../../errors.js';
-import { readAddresses } from '../../mail/addresses.js';
-import type { Core } from '../../services/core.js';
+import type { SmtpServerSettings } from '../../config/smtp-server.js';
+import { reasonOf, SetupError } from '../../errors.js';
+import type { Needs } from '../../services/core.js';
 import { Intake } from '../../services/intake/enqueue.js';
-import { fitsColumn } from '../../services/intake/submission.js';
-import { MAX_MESSAGE_SIZE } from '../../services/ledger/content.js';
-import { type Caller, hasScope } from '../../services/permissions.js';
-import { quote, shorten } from '../../text.js';
-import { MINUTE, SECOND } from '../../time.js';
-import { keyring } from '../access.js';
-import { DataReader } from './data.js';
+import { verdictOn } from './server.js';
+import type { FromThread, ThreadData, ToThread } from './thread.js';
 
-const MOST = { connections: 200, recipients: 500 };
-/** How long a client may take to log in, to send its next message, and to send its next byte. */
-const PATIENCE = { login: MINUTE, message: 5 * MINUTE, silence: MINUTE };
-const PATIENCE_AT_STOP = 10 * SECOND;
-const IMPLICIT_TLS_PORT = 465;
-
-/** An SMTP reply is one line of ASCII. */
-const reply = (responseCode: number, text: string): Error =>
-  Object.assign(new Error(shorten(text, 400).replace(/[^ -~]/g, '?')), { responseCode });
-
-function replyTo(error: unknown): Error {
-  if (error instanceof Problem)
-    return reply(error.status === 413 ? 552 : error.status === 503 ? 451 : 550, error.message);
-  return reply(
-    451,
-    error instanceof StoreUnavailable
-      ? 'The database is unavailable. Try again later'
-      : 'An unexpected error; the log has the cause',
-  );
-}
-
-export class SmtpListener {
-  private readonly server: SMTPServer;
-  private readonly intake: Intake;
-  private readonly ownerOf: ReturnType<typeof keyring>;
-  private readonly data = new DataReader();
-  /** When each client is cut off, on the monotonic clock. */
-  private readonly deadlines = new WeakMap<SMTPServerSession, number>();
-  private watch?: NodeJS.Timeout;
-
-  constructor(
-    private readonly core: Core,
-    private readonly settings: SmtpServerSettings,
-    private readonly keys: ApiKey[],
-  ) {
-    this.intake = new Intake(core);
-    this.ownerOf = keyring(keys);
-    this.server = new SMTPServer({
-      ...settings.tls,
-      secure: settings.port === IMPLICIT_TLS_PORT,
-      // The library would offer its own certificate, whose key is public.
-      disabledCommands: settings.tls ? [] : ['STARTTLS'],
-      minVersion: 'TLSv1.2',
-      name: hostname(),
-      banner: 'ERP Outbox',
-      // Both depend on the client's address, and are decided below.
-      authOptional: true,
-      allowInsecureAuth: true,
-      size: MAX_MESSAGE_SIZE,
-      maxClients: MOST.connections,
-      maxRecipients: MOST.recipients,
-      socketTimeout: PATIENCE.silence,
-      closeTimeout: PATIENCE_AT_STOP,
-      noDelay: true,
-      disableReverseLookup: true,
-      // Devices make up senders that break the rules. Recipients are checked here.
-      lenientAddressParsing: true,
-      onConnect: (session, done) => {
-        this.allow(session, PATIENCE.login);
-        done();
-      },
-      onAuth: (auth, session, done) => {
-        const user = this.logIn(auth, session);
-        if (user instanceof Error) done(this.logged(user, session));
-        else done(null, { user });
-      },
-      onMailFrom: (_, session, done) => {
-        if (!this.callerOf(session))
-          return done(this.logged(reply(530, "Log in with a key's name and the key"), session));
-        this.allow(session, PATIENCE.message);
-        done();
-      },
-      onRcptTo: ({ address }, session, done) => done(refusalOf(address, session)),
-      onData: (stream, session, done) => {
-        this.take(stream, session).then(
-          (id) => done(null, `Queued as ${id}`),
-          (error) => done(this.logged(replyTo(error), session, error)),
-        );
-      },
-    });
-    this.server.on('error', (error) => core.log.debug({ reason: reasonOf(error) }, 'An SMTP connection failed'));
-  }
-
-  private allow(session: SMTPServerSession, time: number): void {
-    this.deadlines.set(session, performance.now() + time);
-  }
-
-  /** A refusal's words may quote the message, so they stay out of the log. */
-  private logged(refusal: Error, session: SMTPServerSession, cause?: unknown): Error {
-    const facts = {
-      client: session.remoteAddress,
-      code: (refusal as { responseCode?: number }).responseCode,
-      key: this.callerOf(session)?.name,
-    };
-    if (cause && !(cause instanceof Problem))
-      this.core.log.error({ ...facts, reason: reasonOf(cause) }, 'SMTP submission failed');
-    else this.core.log.info(facts, 'SMTP command refused');
-    return refusal;
-  }
-
-  private logIn({ username, password }: SMTPServerAuthentication, session: SMTPServerSession): Caller | Error {
-    if (!session.secure && !isLoopback(session.remoteAddress))
-      return reply(538, 'A login from another machine needs TLS');
-    const caller = this.ownerOf(password?.trim() ?? '');
-    if (!caller || caller.name !== username?.trim()) return reply(535, "The login is a key's name and the key");
-    if (!hasScope(caller, 'send')) return reply(535, 'This key lacks the scope send');
-    this.allow(session, PATIENCE.message);
-    return caller;
-  }
-
-  private callerOf({ user, remoteAddress }: SMTPServerSession): Caller | undefined {
-    if (user) return user;
-    const trusted = this.settings.trusted.find(({ networks }) =>
-      networks.check(remoteAddress, familyOf(remoteAddress)),
-    );
-    return trusted && this.keys.find((key) => key.name === trusted.key && hasScope(key, 'send'));
-  }
-
-  private take(stream: Readable, session: SMTPServerSession): Promise<number> {
-    const { mailFrom } = session.envelope;
-    const envelope = { from: mailFrom ? mailFrom.address : '', to: acceptedIn(session) };
-    return this.data.read(stream, (bytes) => {
-      this.allow(session, PATIENCE.message);
-      return this.intake.submit(this.callerOf(session) as Caller, envelope, bytes, Date.now());
-    });
-  }
-
-  private cutOff(isOver: (session: SMTPServerSession) => boolean, why: string): void {
-    for (const connection of this.server.connections) if (isOver(connection.session)) connection.send(421, why);
-  }
-
-  /** Returns the port. */
-  async listen(): Promise<number> {
-    const { host, port } = this.settings;
-    const listener = this.server.listen(port, host);
-    await once(listener, 'listening').catch((error) => {
-      throw new SetupError(
-        `Cannot listen for SMTP on ${host}:${port} (${reasonOf(error)}). Check smtpServer.host and port.`,
-      );
-    });
-    const isLate = (session: SMTPServerSession): boolean =>
-      performance.now() > (this.deadlines.get(session) ?? Infinity);
-    this.watch = setInterval(() => this.cutOff(isLate, 'That took too long'), 5 * SECOND);
-    return (listener.address() as AddressInfo).port;
-  }
-
+export interface SmtpListener {
+  port: number;
   /** A message that is under way gets its answer first. */
-  async close(): Promise<void> {
-    clearInterval(this.watch);
-    const idle = setInterval(() => this.cutOff(({ envelope }) => !envelope?.mailFrom, 'The service is stopping'), 50);
-    await new Promise<void>((resolve) => this.server.close(resolve));
-    clearInterval(idle);
-  }
+  close(): Promise<void>;
 }
 
-/** With each domain in ASCII again, which the library has decoded. */
-const acceptedIn = ({ envelope }: SMTPServerSession): string[] =>
-  envelope.rcptTo.flatMap(({ address }) => readAddresses(address).good.map((read) => read.address));
-
-function refusalOf(typed: string, session: SMTPServerSession): Error | undefined {
-  const {
-    good: [first, second],
-    bad,
-  } = readAddresses(typed);
-  if (!first || second || bad.length || first.name) return reply(553, `${quote(typed)} is not an e-mail address`);
-  return fitsColumn([...acceptedIn(session), first.address])
-    ? undefined
-    : reply(452, 'Too many recipients; send the rest in another message');
+/**
+ * Takes mail by SMTP. The dialogue and the reading of MIME cost about half as much as storing and sending, so they get a
+ * thread of their own. If that thread fails later, so does the process: it must not run on with nobody listening.
+ */
+export async function listenForSmtp(
+  core: Needs<'config' | 'store' | 'wake' | 'log'>,
+  settings: SmtpServerSettings,
+  keys: ApiKey[],
+): Promise<SmtpListener> {
+  const intake = new Intake(core);
+  const workerData: ThreadData = { settings, keys };
+  const thread = new Worker(new URL('./thread.js', import.meta.url), { workerData, execArgv: [] });
+  const tell = (message: ToThread): void => thread.postMessage(message);
+  thread.on('message', async (message: FromThread) => {
+    if ('log' in message) {
+      const [level, facts, text] = message.log;
+      core.log[level](facts, text);
+    } else if ('submitted' in message) {
+      const verdict = await intake.submit(message.submitted, Date.now()).then((id) => ({ id }), verdictOn);
+      tell({ number: message.number, verdict });
+    }
+  });
+  const [{ port }] = await once(thread, 'message').catch((error) => {
+    throw new SetupError(
+      `Cannot listen for SMTP on ${settings.host}:${settings.port} (${reasonOf(error)}). Check smtpServer.host and port.`,
+    );
+  });
+  return {
+    port,
+    async close() {
+      tell('close');
+      await once(thread, 'exit');
+    },
+  };
 }

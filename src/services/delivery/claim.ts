@@ -6,7 +6,7 @@ import { amend, type Change, hasEffect, isWaiting, type MessageRecord, unchanged
 import { isPending, recipientsOf, withKnown } from '../../domain/recipients.js';
 import { takeLease } from '../../domain/transitions.js';
 import type { Batch } from '../../store/batch.js';
-import { readParts } from '../../store/parts.js';
+import { readPartsToSend } from '../../store/parts.js';
 import { readSendRows, type SendRow } from '../../store/send-rows.js';
 import { measureStaged } from '../../store/staged.js';
 import type { Session } from '../../store/store.js';
@@ -70,7 +70,7 @@ export async function claim(
   const records = new Map(due.map((record) => [record.id, record]));
   const [rows, parts, mustCheck, staged] = await Promise.all([
     readSendRows(batch, [...records.keys()], 'whole'),
-    readParts(
+    readPartsToSend(
       batch,
       due.flatMap((record) => (record.parts ? record.id : [])),
     ),

@@ -14,8 +14,8 @@ import { IdleConnections } from './idle-connections.js';
 import { loadOf } from './results.js';
 import { type RoundInput, type RoundResult, runRound } from './round.js';
 
-/** How long a finished send waits for others to share its commit. */
-const GATHER = 1;
+/** How long a finished send waits for others to share its commit. While the process has other work, waiting costs nothing. */
+const GATHER = { whileIdle: 0.5, atMost: 20 };
 /** How long a drain that has run dry waits for more mail, so that steady mail does not need a job for each message. */
 const LINGER = 10;
 const RETRY_ROUND_AFTER = 500;
@@ -169,13 +169,15 @@ export class Lane {
 
   private async gather(): Promise<void> {
     if (!this.underWay.size) return nextTurn();
-    await new Promise<void>((resolve) => {
-      const timer = setTimeout(resolve, GATHER);
-      this.onAllFinished = () => {
-        clearTimeout(timer);
-        resolve();
-      };
-    });
+    const start = performance.eventLoopUtilization();
+    for (;;) {
+      await new Promise<void>((resolve) => {
+        this.onAllFinished = resolve;
+        setTimeout(resolve, 1);
+      });
+      const { idle, active } = performance.eventLoopUtilization(start);
+      if (!this.underWay.size || !this.finished.length || idle > GATHER.whileIdle || active > GATHER.atMost) return;
+    }
   }
 
   private async round(): Promise<void> {

@@ -82,6 +82,8 @@ export async function stage(
 const weightOf = (draft: Draft | undefined): number =>
   Math.max(((draft?.files.length ?? 0) + Number(Boolean(draft?.alternative)) + Number(Boolean(draft?.headers))) / 2, 1);
 
+const MOST_TURNS = 5;
+
 interface Waiting {
   submission: Submission;
   resolve(receipt: Receipt): void;
@@ -102,10 +104,18 @@ export class SharedCommit {
     });
   }
 
+  /** Waits for as long as each turn brings more requests. */
+  private async gather(): Promise<void> {
+    for (let turns = 0, seen = 0; turns < MOST_TURNS && seen < this.waiting.length; turns++) {
+      seen = this.waiting.length;
+      await nextTurn();
+    }
+  }
+
   private async drain(): Promise<void> {
     this.draining = true;
     while (this.waiting.length) {
-      await nextTurn();
+      await this.gather();
       let rows = 0;
       const overflow = this.waiting.findIndex(({ submission }) => {
         for (const { draft } of submission.items) rows += weightOf(draft);

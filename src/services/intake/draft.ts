@@ -96,7 +96,10 @@ export class Drafter {
     if (!raw && isRtf(html || text || '')) throw invalid(html ? 'html' : 'text', IS_RTF);
 
     const row: NewSendRow = {
-      ...addresses,
+      EMAIL: addresses.EMAIL,
+      DW: addresses.DW,
+      UDW: addresses.UDW,
+      REPLY_TO: addresses.REPLY_TO,
       SUBJECT: oneLine(subject),
       MAIL_CONTENT: html || text || '',
       KONTO_MAIL: account.code,

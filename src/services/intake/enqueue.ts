@@ -13,7 +13,8 @@ import { Drafter } from './draft.js';
 import { type IdempotencyClaim, IdempotencyClaims, oneKey } from './idempotency.js';
 import { type NewMessage, overDefaults } from './message.js';
 import { type Item, type Refusal, refusal, type Submission } from './plan.js';
-import { type Envelope, readSubmission } from './submission.js';
+import { draftSubmission } from './submission.js';
+import type { Submitted } from './submitted.js';
 
 export const MAX_BATCH_SIZE = 200 * MEGABYTE;
 /** Templates can make a small request large. Past this size, batches are expanded one at a time. */
@@ -69,8 +70,8 @@ export class Intake {
   }
 
   /** Takes a finished message, and returns its id. */
-  async submit(caller: Caller, envelope: Envelope, bytes: Buffer, now: number): Promise<number> {
-    const item = await readSubmission(this.core, caller, envelope, bytes, now);
+  async submit(submitted: Submitted, now: number): Promise<number> {
+    const item = await draftSubmission(this.core, submitted, now);
     const { placed } = await this.commits.submit({ items: [item], partial: false });
     return (placed[0] as { id: number }).id;
   }

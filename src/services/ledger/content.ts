@@ -5,7 +5,7 @@ import type { Account } from '../../config/accounts.js';
 import { invalid, Problem } from '../../errors.js';
 import { type Attachment, bareCid } from '../../mail/attachments.js';
 import type { Headers } from '../../mail/headers.js';
-import { deleteUnusedBlobs, findUnusedBlobs, readBlob } from '../../store/parts.js';
+import { deleteUnusedBlobs, findUnusedBlobs, type PartToSend, readBlob } from '../../store/parts.js';
 import type { Session, Store } from '../../store/store.js';
 import type { PartRow } from '../../store/tables.js';
 import type { TemplateFile } from '../../store/templates.js';
@@ -115,8 +115,11 @@ export const headersPart = (headers: Headers): NewPart => ({
 export const countEnclosures = (parts: Pick<PartRow, 'kind'>[]): number =>
   parts.filter(({ kind }) => kind !== 'alternative').length;
 
-export async function readFile(session: Session, { blobHash, filename }: TemplateFile): Promise<Buffer> {
-  const content = await readBlob(session, blobHash ?? '');
+export async function readFile(
+  session: Session,
+  { blobHash, filename, file }: TemplateFile & Pick<PartToSend, 'file'>,
+): Promise<Buffer> {
+  const content = file ?? (await readBlob(session, blobHash ?? ''));
   if (!content) throw invalid('attachments', `the content of ${filename ?? 'the message'} is missing from outbox_blob`);
   return content;
 }

@@ -1,12 +1,20 @@
 import Database from 'better-sqlite3';
 import type { QueryResult } from 'kysely';
+import { cached } from '../../collections.js';
 
 const MAX_STATEMENTS = 500;
+
+/** The driver is slow to build objects, and those of a wide row are slow to copy. So rows are read as arrays. */
+function shapeOf(statement: Database.Statement): { names: string[]; blank: Record<string, unknown> } {
+  const names = statement.columns().map(({ name }) => name);
+  return { names, blank: Object.fromEntries(names.map((name) => [name, null])) };
+}
 
 /** One handle on the file, which keeps its prepared statements. */
 export class SqliteConnection {
   readonly database: Database.Database;
   private readonly statements = new Map<string, Database.Statement>();
+  private readonly shapes = new WeakMap<Database.Statement, ReturnType<typeof shapeOf>>();
 
   constructor(path: string, options?: Database.Options) {
     this.database = new Database(path, options);
@@ -23,6 +31,13 @@ export class SqliteConnection {
   }
 
   read(text: string, parameters: readonly unknown[]): QueryResult<unknown> {
-    return { rows: this.prepare(text).all(parameters) };
+    const statement = this.prepare(text);
+    const { names, blank } = cached(this.shapes, statement, () => shapeOf(statement.raw()));
+    const rows = (statement.all(parameters) as unknown[][]).map((values) => {
+      const row = { ...blank };
+      for (let place = 0; place < names.length; place++) row[names[place] as string] = values[place];
+      return row;
+    });
+    return { rows };
   }
 }
