@@ -24,7 +24,9 @@ const doubts = (message) =>
   expiries(message) + message.history.filter(({ detail }) => /may have the message/.test(detail)).length;
 /** Failures that the contract lays to the message, unlike those of an outage. */
 const ownFailures = (message) =>
-  doubts(message) + message.history.filter(({ event, detail }) => event === 'failed' && /^45\d/.test(detail)).length;
+  doubts(message) +
+  message.history.filter(({ event, detail }) => event === 'failed' && /^45\d (?!.*Storage is down)/.test(detail))
+    .length;
 const isRefused = (address) => /^(unknown|spam|bad)/.test(address);
 const ranOut = (message) => message.failures === RETRY_LIMIT;
 

@@ -5,6 +5,8 @@ import { stall } from './mail-server.js';
 
 /** Past the lease, and past the silence after which a worker's connections go to the others. */
 const LONG_FREEZE = 14_000;
+/** The pauses between a message's retries add up to under 4 s. */
+const PAST_RETRIES = 6000;
 
 async function restart(member, signal, random) {
   const code = await member.stop(signal);
@@ -51,10 +53,10 @@ async function erpTransaction({ cluster: { database }, ledger }, random, time, l
 }
 
 const outage =
-  (script) =>
+  (script, time) =>
   async ({ smtp }, random) => {
     smtp.outage = script;
-    await sleep(random.between(500, 2000));
+    await sleep(time ?? random.between(500, 2000));
     smtp.outage = undefined;
   };
 
@@ -99,7 +101,11 @@ const REDIS = {
 
 const SMTP = {
   'smtp: refuse the sender': outage(at('mail', '421 4.3.2 Closing down')),
-  'smtp: put off every message': outage(at('message', '451 4.3.0 Try again later')),
+  'smtp: put off every message': outage(at('message', '451 4.3.0 Storage is down')),
+  'smtp: put off every message for longer than its retries': outage(
+    at('message', '451 4.3.0 Storage is down'),
+    PAST_RETRIES,
+  ),
   'smtp: block the mailbox': outage(at('message', '550 5.1.8 Access denied, bad outbound sender')),
   'smtp: refuse all with an unknown reply': outage(at('rcpt', '554 Sending paused')),
   'smtp: quota spent': outage(at('message', '554 5.2.0 SubmissionQuotaExceededException')),
