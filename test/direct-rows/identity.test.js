@@ -11,8 +11,19 @@ const INVOICE = [{ filename: 'invoice.pdf', content: btoa('private') }];
 const AGAIN = `ACH = '0', KIEDY = '2030-01-02T03:04:05'`;
 const TRACES = ['outbox_message', 'outbox_event', 'outbox_part', 'outbox_key', 'outbox_recipient', 'outbox_blob'];
 
+async function filesTo(smtp, address) {
+  const parsed = await Promise.all(
+    smtp.messages.flatMap(({ to }, index) => (to.includes(address) ? smtp.parsed(index) : [])),
+  );
+  return parsed.map(({ attachments }) => attachments.map(({ filename }) => filename));
+}
+
 describe.each(ENGINES)('a row that is edited, replaced or deleted (%s)', (engine) => {
   const setUp = sharedSetUp(engine);
+  const attach = (database, id, filename) =>
+    database.query(
+      `insert into outbox_attachment values (${id}, '${filename}', ${engine === 'mssql' ? '0x25504446' : "x'25504446'"}, null, null)`,
+    );
 
   async function sentOnce(message, options) {
     const world = await setUp({ start: false, ...options });
@@ -80,6 +91,36 @@ describe.each(ENGINES)('a row that is edited, replaced or deleted (%s)', (engine
     await pass();
     expect((await api.message(id)).state).toBe(state);
     expect(smtp.messages.slice(1).filter(({ raw }) => raw.includes('invoice.pdf'))).toEqual([]);
+  });
+
+  test.each([
+    ['posted and sent', { refno: 7 }],
+    ['posted and still waiting', { refno: 7, sendAt: '2099-01-01T00:00:00Z' }],
+  ])('a row with its own file gets none from a message with its id, text and reference, %s', async (_, message) => {
+    const { database, smtp, pass, id } = await sentOnce({ attachments: INVOICE, ...message });
+    await truncate(database);
+    await insertRow(database, { EMAIL: 'stranger@example.test', REFNO: 7 });
+    await attach(database, id, 'own.pdf');
+    await pass();
+    expect(await filesTo(smtp, 'stranger@example.test')).toEqual([['own.pdf']]);
+  });
+
+  test.each([
+    ['another address', { EMAIL: 'stranger@example.test' }, 'H', []],
+    ['another reference', { EMAIL: 'stranger@example.test', REFNO: 8 }, 'H', []],
+    ['another address and a file', { EMAIL: 'stranger@example.test' }, 'Y', [['own.pdf']]],
+  ])('a KIEDY that is only a date does not hand an invoice to a row with %s', async (_, columns, state, files) => {
+    const { api, app, database, smtp } = await setUp({ start: false });
+    const KIEDY = `${new Date().toISOString().slice(0, 10)}T00:00:00`;
+    const id = await insertRow(database, { KIEDY });
+    await attach(database, id, 'invoice.pdf');
+    await app.work.once(Date.now());
+    await truncate(database);
+    await insertRow(database, { KIEDY, ...columns });
+    if (files.length) await attach(database, id, 'own.pdf');
+    await app.work.once(Date.now());
+    expect(await filesTo(smtp, 'a@example.test')).toEqual([['invoice.pdf']]);
+    expect([(await api.message(id)).state, await filesTo(smtp, 'stranger@example.test')]).toEqual([state, files]);
   });
 
   test('a row under the id and reference of one that was seen to be deleted is a new message', async () => {

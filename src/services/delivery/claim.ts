@@ -80,7 +80,9 @@ export async function claim(
       due.flatMap((record) => (record.origin ? [] : record.id)),
     ),
   ]);
-  for (const { id } of staged) rows.delete(id);
+  // Nothing waits beside a message of the API, unless a row that was written directly has taken its id.
+  const replaced = due.filter(({ id, origin, kiedy }) => origin && rows.get(id)?.KIEDY !== kiedy).map(({ id }) => id);
+  for (const { id } of [...staged, ...(await measureStaged(batch, replaced))]) rows.delete(id);
   const result = noClaims();
   for (const record of due.filter(({ id }) => !rows.has(id))) {
     result.changes.push(amend(unchanged(record), { dueAt: now + POSTPONEMENT }, now));

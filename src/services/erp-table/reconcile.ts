@@ -27,11 +27,13 @@ export interface Circumstances {
   now: number;
   /** Accounts that the database has known. Their mail waits for a worker that has them. */
   knownAccounts?: { has(code: string): boolean };
+  /** Rows that may be new under an old id, and have files or texts waiting beside them. */
+  bringingContent?: Set<number>;
 }
 
 const BY_SQL = { actor: 'SQL' };
 const UNCONFIRMED =
-  'KIEDY changed, and nothing shows that this is the same message. It may be a new row under an old id, and the attachments or send time of the earlier message may not be meant for it. If it is the same message, requeue it by its id. If not, cancel it and write it again';
+  'The row changed, and nothing shows that this is the same message. It may be a new row under an old id, and the attachments or send time of the earlier message may not be meant for it. If it is the same message, requeue it by its id. If not, cancel it and write it again';
 
 /** The first change of a row that was written directly. */
 export function adopt(row: SendRow, { config, zone, now }: Circumstances): Change {
@@ -106,8 +108,8 @@ function dropOutdatedResult(known: MessageRecord, row: SendRow, now: number): Ch
 
 /** Brings a record in line with its row. */
 export function followRow(known: MessageRecord | undefined, row: SendRow, circumstances: Circumstances): Change {
-  const { now } = circumstances;
-  const identity = known && identityOf(known, row);
+  const { now, bringingContent } = circumstances;
+  const identity = known && identityOf(known, row, bringingContent?.has(row.ID_SEND));
   if (!known || identity === 'other') {
     const adopted = { ...adopt(row, circumstances), replaces: known };
     // A row that is first seen finished has no history to tell.

@@ -41,7 +41,7 @@ const BYTES_A_CHANGE = 16 * MEGABYTE;
 const ROWS_A_CHANGE = 25;
 const TOO_LATE = 'Attachments were written after the message had left. Write them in the same transaction as the row';
 
-const UNSURE = 'KIEDY changed after the attachments were written, so they may belong to an earlier row with this id';
+const UNSURE = 'The row changed after the attachments were written, so they may belong to an earlier row with this id';
 
 interface Beside {
   staged: Staged;

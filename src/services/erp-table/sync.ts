@@ -9,8 +9,10 @@ import { chunks } from '../../store/lists.js';
 import { writeMeta } from '../../store/meta.js';
 import { readIndexedAddresses, readRecords } from '../../store/records.js';
 import { confirmDeleted, readSendRows, type SendRow } from '../../store/send-rows.js';
+import { measureStaged } from '../../store/staged.js';
 import type { Needs } from '../core.js';
 import { applyChanges } from '../ledger/ledger.js';
+import { isVouchedByKiedy } from './identity.js';
 import { type Circumstances, reconcile, rowDeleted, showsSecondSender } from './reconcile.js';
 import { accountOf } from './rows.js';
 import { takeUpStaged } from './staged.js';
@@ -42,7 +44,19 @@ export async function reconcileAll(
 ): Promise<Current[]> {
   const { config, now } = circumstances;
   const namesOtherAccount = rows.some((row) => !config.accounts.has(accountOf(row, config)));
-  const informed = namesOtherAccount ? { ...circumstances, knownAccounts: await readAccounts(batch) } : circumstances;
+  const doubted = rows.filter((row) => {
+    const record = records.get(row.ID_SEND);
+    return record && !isVouchedByKiedy(record, row);
+  });
+  const staged = await measureStaged(
+    batch,
+    doubted.map((row) => row.ID_SEND),
+  );
+  const informed = {
+    ...circumstances,
+    knownAccounts: namesOtherAccount ? await readAccounts(batch) : circumstances.knownAccounts,
+    bringingContent: new Set(staged.map(({ id }) => id)),
+  };
   const all = rows.map((row) => ({ row, change: reconcile(records.get(row.ID_SEND), row, informed) }));
   if (all.some(({ change }) => showsSecondSender(change))) writeMeta(batch, 'secondSenderAt', String(now));
   return all;
