@@ -1,12 +1,10 @@
-FROM node:24-slim AS build
-# better-sqlite3 is compiled where its prebuilt binary cannot be downloaded.
-RUN apt-get update && apt-get install -y --no-install-recommends python3 make g++ && rm -rf /var/lib/apt/lists/*
+FROM node:26-slim AS build
 WORKDIR /app
 COPY package.json package-lock.json tsconfig.json ./
 COPY src src
 RUN npm ci && npm prune --omit=dev --ignore-scripts
 
-FROM node:24-slim
+FROM node:26-slim
 ENV NODE_ENV=production OUTBOX_HOST=0.0.0.0 OUTBOX_DATA_DIR=/data
 WORKDIR /app
 COPY --from=build /app/node_modules node_modules

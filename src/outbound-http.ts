@@ -1,7 +1,10 @@
 import { type Dispatcher, EnvHttpProxyAgent, fetch, type RequestInit, type Response, request } from 'undici';
 
-/** Follows HTTPS_PROXY, HTTP_PROXY and NO_PROXY, which Node's own fetch ignores. */
-export const newDispatcher = (): Dispatcher => new EnvHttpProxyAgent();
+/**
+ * Follows HTTPS_PROXY, HTTP_PROXY and NO_PROXY, which Node's own fetch ignores by default. With HTTP/1.1, a broken
+ * connection puts only one send in doubt.
+ */
+export const newDispatcher = (): Dispatcher => new EnvHttpProxyAgent({ allowH2: false });
 
 let shared: Dispatcher | undefined;
 

@@ -35,6 +35,9 @@ export function fromDatabaseTime(text: string, zone: Zone | string): number | nu
   return time.isValid ? time.toMillis() : null;
 }
 
+/** For a wait that is worked out from a time which may have passed. Node prints a warning for a negative one. */
+export const runAfter = (wait: number, work: () => void): NodeJS.Timeout => setTimeout(work, Math.max(wait, 0));
+
 /** Rejects with `late()` if the work is not done in time. The work itself goes on. */
 export function within<T>(milliseconds: number, work: Promise<T>, late: () => Error): Promise<T> {
   return new Promise((resolve, reject) => {

@@ -16,11 +16,11 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        # Code pages 1250 and 950, with read-committed snapshot off and on. Node 24 is what the image ships.
+        # Code pages 1250 and 950, with read-committed snapshot off and on.
         include:
-          - { version: 2019, collation: Polish_CI_AS, snapshot: "OFF", language: us_english, node: 20 }
-          - { version: 2022, collation: Polish_CI_AS, snapshot: "OFF", language: Polish, node: 24 }
-          - { version: 2022, collation: Chinese_Taiwan_Stroke_CI_AS, snapshot: "ON", language: us_english, node: 20 }
+          - { version: 2019, collation: Polish_CI_AS, snapshot: "OFF", language: us_english }
+          - { version: 2022, collation: Polish_CI_AS, snapshot: "OFF", language: Polish }
+          - { version: 2022, collation: Chinese_Taiwan_Stroke_CI_AS, snapshot: "ON", language: us_english }
     services:
       sqlserver:
         image: mcr.microsoft.com/mssql/server:${{ matrix.version }}-latest
@@ -39,7 +39,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
-        with: { node-version: "${{ matrix.node }}", cache: npm }
+        with: { node-version: 26, cache: npm }
       - uses: actions/setup-dotnet@v4
         with: { dotnet-version: 8.0.x }
       - run: sudo apt-get update && sudo apt-get install -y redis-server

@@ -1,5 +1,5 @@
 import { nextDue } from '../services/schedules/cron.js';
-import { DAY } from '../time.js';
+import { DAY, runAfter } from '../time.js';
 import { type Handler, type Job, jobKey, type Recurring, type Runner } from './runner.js';
 
 /** Runs jobs on timers in this process. Without a handler, as in an API process, it does nothing: workers poll. */
@@ -26,7 +26,7 @@ export class LocalRunner implements Runner {
       this.delayed.delete(key);
       this.add(job, at); // A timer may fire a millisecond early, and is capped.
     };
-    this.delayed.set(key, { at, timer: setTimeout(run, Math.min(at - Date.now(), DAY)) });
+    this.delayed.set(key, { at, timer: runAfter(Math.min(at - Date.now(), DAY), run) });
   }
 
   async setRecurring(jobs: Recurring[]): Promise<void> {
@@ -45,7 +45,7 @@ export class LocalRunner implements Runner {
       if (Date.now() >= at) this.add({ kind: job.kind, name: job.name });
       this.repeat(key, job);
     };
-    this.recurring.set(key, setTimeout(run, Math.min(at - Date.now() + 1, DAY)));
+    this.recurring.set(key, runAfter(Math.min(at - Date.now() + 1, DAY), run));
   }
 
   async close(): Promise<void> {

@@ -1,5 +1,4 @@
 import type { ExpressionBuilder } from 'kysely';
-import { groupBy } from '../collections.js';
 import { Problem } from '../errors.js';
 import { asBuffer } from '../text.js';
 import type { Batch } from './batch.js';
@@ -38,7 +37,7 @@ export async function readPartsToSend({ db }: Session, ids: number[]): Promise<M
       .where('p.sendId', 'in', list)
       .execute();
   const parts = (await readInLists(ids, read)).sort((a, b) => a.seq - b.seq);
-  return groupBy(parts, ({ sendId }) => sendId);
+  return Map.groupBy(parts, ({ sendId }) => sendId);
 }
 
 /** The parts without their text, which may be large. */

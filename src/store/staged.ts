@@ -1,7 +1,6 @@
 // What the ERP writes beside a row of `_send`, until the service takes it up.
 
 import { sql } from 'kysely';
-import { groupBy } from '../collections.js';
 import type { Batch } from './batch.js';
 import { padded, readInLists } from './lists.js';
 import type { Session } from './store.js';
@@ -33,7 +32,7 @@ export async function measureStaged({ db, syntax }: Session, ids: number[]): Pro
       ])
       .where('a.ID_SEND', 'in', list);
   const found = await readInLists(ids, (list) => sizes('files', list).unionAll(sizes('texts', list)).execute());
-  return [...groupBy(found, ({ id }) => id)].map(([id, all]) => {
+  return [...Map.groupBy(found, ({ id }) => id)].map(([id, all]) => {
     const [files, texts] = [all.filter(({ kind }) => kind === 'files'), all.filter(({ kind }) => kind === 'texts')];
     const sum = (some: typeof all): number => some.reduce((total, { bytes }) => total + bytes, 0);
     return { id, files: files.length, fileBytes: sum(files), texts: texts.length, textBytes: sum(texts) };

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { decodeAttachment } from '../../src/services/intake/files.js';
 import { compileTemplate } from '../../src/services/templates/compile.js';
@@ -84,9 +84,9 @@ describe('short content of an attachment', () => {
     for (const form of ['base64', 'base64url']) expect(decode(name, bytes.toString(form))).toEqual(bytes);
   });
 
-  test('any line of text is a file', () => {
+  test('any line of text is a file', async () => {
     const line = fc.string({ unit: fc.constantFrom(...'abcxyzABC019 ;,.-żó中\r\n'), maxLength: 20 });
-    fc.assert(
+    await fc.assert(
       fc.property(line, (text) => String(decode('a.csv', Buffer.from(text).toString('base64'))) === text),
       { numRuns: 3000 },
     );
@@ -96,7 +96,7 @@ describe('short content of an attachment', () => {
 describe('amounts and dates in a template', () => {
   const render = async (text, v) => {
     const template = await compileTemplate({ locale: 'pl', timezone: 'Europe/Warsaw' }, { text, files: [] }, () => {});
-    return template.render({ v }, 0).text;
+    return (await template.render({ v }, 0)).text;
   };
   const ITEMS = [{ due: '5.00' }, { due: '0.00' }, { due: null }];
 

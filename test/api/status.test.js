@@ -146,7 +146,7 @@ test('a search that no index narrows goes back a stretch at a time, and skips no
     insert into _send (EMAIL, ACH) select iif(i % 20000 in (0, 1), 'needle', 'hay') || '@example.test', iif(i % 10 = 5, '1', '0') from n`);
   for (const query of ['recipient=needle', 'recipient=needle&state=N', 'recipient=needle&since=2020-01-01']) {
     const pages = [];
-    for (let cursor = ''; cursor !== null; ) {
+    for (let cursor = ''; cursor !== null;) {
       const page = await api.read(`/v1/messages?${query}${cursor && `&cursor=${cursor}`}`);
       pages.push(ids(page));
       cursor = page.nextCursor;

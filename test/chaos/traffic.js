@@ -117,7 +117,7 @@ async function submit(world, { entries, keyEach, api, isImpatient }) {
 export function planTraffic(ledger, random, { messages, seconds }) {
   const largestBatch = Math.min(Math.ceil(messages / seconds / 4) + 1, 100);
   const requests = [];
-  for (let planned = 0; planned < messages; ) {
+  for (let planned = 0; planned < messages;) {
     const size = Math.min(random.chance(0.7) ? 1 : random.between(2, largestBatch), messages - planned);
     const entries = Array.from({ length: size }, () =>
       Object.assign(ledger.add(random), {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { stateOf } from '../../src/domain/ach.js';
 import { STATES } from '../../src/domain/message.js';
@@ -28,7 +28,7 @@ describe.each(ENGINES)('state on %s', (engine) => {
     );
     await database.migrate('--take-over');
     const { api, core } = await setUp(engine, { database, role: 'api', start: false });
-    const pairs = fc.sample(pair, COUNT);
+    const pairs = await fc.sample(pair, COUNT);
     await api.enqueueMany(COUNT);
     const literal = (value) => (typeof value === 'string' ? `'${value}'` : String(value));
     for (const [index, { ACH, REPEAT, record }] of pairs.entries()) {

@@ -59,7 +59,7 @@ describe.each(ENGINES)('the event feed, on %s', (engine) => {
     await another();
     const enqueuing = api.enqueueMany(120);
     const seen = [];
-    for (let cursor = '0'; seen.length < 120; ) {
+    for (let cursor = '0'; seen.length < 120;) {
       const { items, nextCursor } = await api.read(`/v1/events?after=${cursor}&wait=20&limit=7`);
       seen.push(...items.map(({ data }) => data.id));
       cursor = nextCursor;

@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { afterPosts, duePosts } from '../../src/domain/webhook-progress.js';
 import { DAY, MINUTE } from '../../src/time.js';
@@ -87,12 +87,12 @@ test.each([
   expect(server.requests).toHaveLength(1);
 });
 
-test('whatever fails, each event arrives in the order of its message, or is given up only after three days', () => {
+test('whatever fails, each event arrives in the order of its message, or is given up only after three days', async () => {
   const events = fc.array(fc.integer({ min: 1, max: 4 }), { maxLength: 12 });
-  fc.assert(
+  await fc.assert(
     fc.property(
       events,
-      fc.infiniteStream(fc.integer({ min: 0, max: 9 })),
+      fc.iterator(fc.integer({ min: 0, max: 9 }), { minLength: Infinity }),
       fc.constantFrom(1, 10),
       (sendIds, dice, odds) => {
         const pending = sendIds.map((sendId, position) => ({ position, sendId, happenedAt: 0, failures: 0, dueAt: 0 }));

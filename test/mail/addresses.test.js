@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { readAddresses } from '../../src/mail/addresses.js';
 
@@ -89,8 +89,8 @@ const spelling = fc.constantFrom(
 );
 const separator = fc.constantFrom(';', '; ', ',', ' , ', '\r\n', '\n', '；', ';;');
 
-test('any mix of spellings and separators gives the same addresses as a clean list', () => {
-  fc.assert(
+test('any mix of spellings and separators gives the same addresses as a clean list', async () => {
+  await fc.assert(
     fc.property(
       fc.uniqueArray(fc.tuple(address, name, spelling, separator), { selector: ([a]) => a, maxLength: 8 }),
       (entries) => {
@@ -103,13 +103,13 @@ test('any mix of spellings and separators gives the same addresses as a clean li
   );
 });
 
-test('whatever is typed, an address is safe in an SMTP command and reads back as itself', () => {
+test('whatever is typed, an address is safe in an SMTP command and reads back as itself', async () => {
   const piece = fc.oneof(
     address,
     fc.constantFrom(...'<>"\'()@;,. \r\n\t\\:\0ż'),
     fc.string({ unit: 'grapheme', maxLength: 3 }),
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(piece, { maxLength: 12 }), (pieces) => {
       for (const found of addresses(pieces.join(''))) {
         expect(found).toMatch(/^[^\s<>@\p{Cc}]+@[a-z0-9.-]+$/u);
@@ -120,10 +120,10 @@ test('whatever is typed, an address is safe in an SMTP command and reads back as
   );
 });
 
-test('a comma, space or line break typed into an address never gives another address', () => {
+test('a comma, space or line break typed into an address never gives another address', async () => {
   const slip = fc.constantFrom(',', ', ', ' ', '\n', '\r\n', '. ', ' .');
   const part = fc.stringMatching(/^[a-z]{2,6}$/);
-  fc.assert(
+  await fc.assert(
     fc.property(fc.tuple(part, part, part, part, part), fc.nat(), slip, ([a, b, c, d, e], place, typed) => {
       const meant = `${a}.${b}@${c}.${d}.${e}`;
       const at = 1 + (place % (meant.length - 1));
@@ -137,7 +137,7 @@ test('a comma, space or line break typed into an address never gives another add
 
 const two = fc.uniqueArray(address, { minLength: 2, maxLength: 2 });
 
-test('a stray quotation mark or an unfinished address makes no recipient vanish, and invents none', () => {
+test('a stray quotation mark or an unfinished address makes no recipient vanish, and invents none', async () => {
   const list = fc.constantFrom(
     (a, b, n, gap) => `PHU "${n} <${a}>${gap}PHU "Beta" <${b}>`,
     (a, b, n, gap) => `"${n} <${a}>${gap}${n}" <${b}>`,
@@ -146,7 +146,7 @@ test('a stray quotation mark or an unfinished address makes no recipient vanish,
     (a, b, n) => `${a} ${n} <${b}>`,
     (a, b, n) => `${a.replace(/\.\w+$/, '')} ${n} <${b}>`,
   );
-  fc.assert(
+  await fc.assert(
     fc.property(two, list, name, separator, ([a, b], write, n, gap) => {
       const typed = write(a, b, n, gap);
       const found = addresses(typed);
@@ -158,8 +158,8 @@ test('a stray quotation mark or an unfinished address makes no recipient vanish,
   );
 });
 
-test('a stray mark before an address is never sent as a part of it', () => {
-  fc.assert(
+test('a stray mark before an address is never sent as a part of it', async () => {
+  await fc.assert(
     fc.property(two, fc.constantFrom(...'/\'"`*-=|\\>:.'), fc.constantFrom(' ', '; ', '\n'), ([a, b], mark, gap) => {
       const typed = `${a}${gap}${mark}${b}`;
       expect([[a], [a, b]]).toContainEqual(addresses(typed));
@@ -169,17 +169,17 @@ test('a stray mark before an address is never sent as a part of it', () => {
   );
 });
 
-test('a word after a semicolon is refused alone', () => {
-  fc.assert(
+test('a word after a semicolon is refused alone', async () => {
+  await fc.assert(
     fc.property(address, fc.stringMatching(/^[a-z]{1,8}$/), fc.constantFrom(';', '; '), (a, word, gap) => {
       expect(readAddresses(a + gap + word)).toEqual({ good: [{ name: '', address: a }], bad: [word] });
     }),
   );
 });
 
-test('a name may be folded over lines, and a comment may follow the address', () => {
+test('a name may be folded over lines, and a comment may follow the address', async () => {
   const fold = fc.constantFrom(' ', '\r\n ', '\n\t');
-  fc.assert(
+  await fc.assert(
     fc.property(address, name, fold, fc.constantFrom('', ' (biuro)', '(dział, kadry)'), (a, n, gap, comment) => {
       const good = [{ name: `${n} Nowak`, address: a }];
       expect(readAddresses(`${n}${gap}Nowak${gap}<${a}>${comment}`)).toEqual({ good, bad: [] });

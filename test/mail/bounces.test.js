@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { mayBeReport, readReport } from '../../src/mail/bounces/report.js';
 import { saysNoSuchAddress } from '../../src/mail/bounces/unknown-address.js';
@@ -369,7 +369,7 @@ describe('a damaged report', () => {
 
   test('never throws, and bounces no address but our failed recipient', async () => {
     let found = 0;
-    const property = fc.asyncProperty(reports, damage, async (text, harm) => {
+    const property = fc.property(reports, damage, async (text, harm) => {
       const raw = damaged(text, harm);
       await mayBeReport(raw);
       for (const { address, reason } of (await readReport(raw))?.bouncesAmong([ANN, BOB, ERP, 'other@far.test']) ??
@@ -387,7 +387,7 @@ describe('a damaged report', () => {
   test('is read alike with LF and CRLF in any mix', async () => {
     const mixes = fc.array(fc.constantFrom('\r\n', '\n'), { minLength: 1, maxLength: 5 });
     await fc.assert(
-      fc.asyncProperty(reports, mixes, async (text, ends) => {
+      fc.property(reports, mixes, async (text, ends) => {
         const report = await readReport(damaged(text, { ends, flips: [], keptPercent: 100 }));
         expect(report.quotedIds).toContain(ID);
         expect(report.bouncesAmong([ANN, BOB, ERP])).toMatchObject([{ address: ANN, isHard: true }]);

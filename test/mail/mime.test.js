@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { simpleParser } from 'mailparser';
 import MailComposer from 'nodemailer/lib/mail-composer';
 import { expect, test } from 'vitest';
@@ -40,7 +40,7 @@ const mail = fc.record({
 
 test("writes the very bytes of nodemailer's build()", async () => {
   await fc.assert(
-    fc.asyncProperty(mail, async (sample) => {
+    fc.property(mail, async (sample) => {
       const built = await new MailComposer({ ...sample, ...composerOptions(sample) }).compile().build();
       expect(writeMime(sample).toString('latin1')).toBe(built.toString('latin1'));
     }),
@@ -50,7 +50,7 @@ test("writes the very bytes of nodemailer's build()", async () => {
 
 test('an independent parser gets every attachment back, byte for byte', async () => {
   await fc.assert(
-    fc.asyncProperty(mail, async (sample) => {
+    fc.property(mail, async (sample) => {
       const { attachments } = await simpleParser(writeMime(sample), { skipImageLinks: true });
       const describe = (files) => files.map((file) => `${file.filename} ${file.content.toString('hex')}`).sort();
       expect(describe(attachments)).toEqual(describe(sample.attachments));
@@ -60,13 +60,13 @@ test('an independent parser gets every attachment back, byte for byte', async ()
 });
 
 test('a subject that looks like an encoded word arrives as it was typed', async () => {
-  const [sample] = fc.sample(mail, 1);
+  const [sample] = await fc.sample(mail, 1);
   const subject = 'Use =?utf-8?B?SGk=?= here';
   expect((await simpleParser(writeMime({ ...sample, subject }))).subject).toBe(subject);
 });
 
 test('no line is longer than 998 bytes, and every line ends in CRLF', async () => {
-  const [sample] = fc.sample(mail, 1);
+  const [sample] = await fc.sample(mail, 1);
   const long = 'x'.repeat(1200);
   const person = { name: long, address: 'a@example.test' };
   const text = `one\rtwo\n${'a\r\n😊'.repeat(40_000)}`;

@@ -1,8 +1,8 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { carrierOf } from '../../src/domain/fallback.js';
 
-test('mail is carried by the first sound account along its fallbacks, never past a manual pause or round a loop', () => {
+test('mail is carried by the first sound account along its fallbacks, never past a manual pause or round a loop', async () => {
   const CODES = ['A', 'B', 'C', 'D'];
   const entry = fc.record({
     fallback: fc.constantFrom(undefined, ...CODES),
@@ -19,5 +19,5 @@ test('mail is carried by the first sound account along its fallbacks, never past
       accounts.get(first)?.is === 'sound' ? first : undefined,
     );
   });
-  fc.assert(property, { numRuns: 300 });
+  await fc.assert(property, { numRuns: 300 });
 });

@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { recipientsOf } from '../../src/domain/recipients.js';
 import { cancel, requeue } from '../../src/domain/transitions.js';
@@ -160,7 +160,7 @@ const steps = fc.array(anyStep, { maxLength: 50, size: 'max' });
 
 test('a message follows the model through attempts, lost leases, late results, operators and edits', async () => {
   const events = new Set();
-  const property = fc.asyncProperty(message, steps, async (start, sequence) => {
+  const property = fc.property(message, steps, async (start, sequence) => {
     const world = await worldOf(start);
     for (const one of sequence) await run(world, one);
     const afterDelete = rowDeleted(world.actual.record, world.now).record;
@@ -176,7 +176,7 @@ test('whatever came before, a message that only ever fails comes to an end withi
     minLength: RETRY.limit + 1,
     maxLength: RETRY.limit + 1,
   });
-  const property = fc.asyncProperty(message, steps, ending, async (start, sequence, failures) => {
+  const property = fc.property(message, steps, ending, async (start, sequence, failures) => {
     const world = await worldOf(start);
     for (const one of sequence) await run(world, one);
     world.actual.isLocked = false;

@@ -1,5 +1,5 @@
 // The promise, against generated mail servers, at the default timings.
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { setPausedBy } from '../../src/domain/account-state.js';
 import { readAccounts, saveAccount } from '../../src/store/accounts.js';
@@ -16,7 +16,7 @@ const isBad = ({ address }) => address.startsWith('bad');
 const statesOf = (messages) => [...new Set(messages.map(({ state }) => state))].sort().join('');
 const longest = (times) => Math.max(0, ...times);
 const check = (numRuns, ...arbitrariesAndTest) =>
-  fc.assert(fc.asyncProperty(...arbitrariesAndTest), { numRuns, endOnFailure: true });
+  fc.assert(fc.property(...arbitrariesAndTest), { numRuns, endOnFailure: true });
 
 const words = fc.array(
   fc.constantFrom(...'access denied blocked policy paused busy later spam tenant helo relay storage ref#7'.split(' ')),
@@ -223,16 +223,22 @@ test('a reply that speaks of a quota spends no retry, even between successes', a
 });
 
 test('a server that fails at random kills nothing, and the alerts do not flap', LONG, async () => {
-  await check(15, anyRefusal, fc.infiniteStream(fc.noBias(fc.nat(9))), setup, async (answer, dice, options) => {
-    const world = new Simulation(
-      { SYS: ({ time }) => (time < HOUR && dice.next().value === 0 ? answer : undefined) },
-      options,
-    );
-    for (let time = 0; time < HOUR; time += MINUTE) world.post(time, addresses(4, 'n'));
-    const { messages, alerts } = await world.runUntil(3 * HOUR);
-    expect(statesOf(messages)).toBe('Y');
-    expect(alerts.length).toBeLessThanOrEqual(8);
-  });
+  await check(
+    15,
+    anyRefusal,
+    fc.iterator(fc.noBias(fc.nat(9)), { minLength: Infinity }),
+    setup,
+    async (answer, dice, options) => {
+      const world = new Simulation(
+        { SYS: ({ time }) => (time < HOUR && dice.next().value === 0 ? answer : undefined) },
+        options,
+      );
+      for (let time = 0; time < HOUR; time += MINUTE) world.post(time, addresses(4, 'n'));
+      const { messages, alerts } = await world.runUntil(3 * HOUR);
+      expect(statesOf(messages)).toBe('Y');
+      expect(alerts.length).toBeLessThanOrEqual(8);
+    },
+  );
 });
 
 test('sends that may have gone through are repeated a bounded number of times, and not at all while the login fails', async () => {

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { DateTime } from 'luxon';
 import { describe, expect, test } from 'vitest';
 import { checkCron, nextDue } from '../../src/services/schedules/cron.js';
@@ -61,9 +61,9 @@ describe('due times', () => {
     ['America/New_York', '2027-11-07T06:00Z'],
   ];
 
-  test('a daily job runs once on each day around a clock change', () => {
+  test('a daily job runs once on each day around a clock change', async () => {
     const time = [fc.integer({ min: 0, max: 4 }), fc.integer({ min: 0, max: 59 })];
-    fc.assert(
+    await fc.assert(
       fc.property(fc.constantFrom(...changes), ...time, ([zone, change], hour, minute) => {
         const from = new Date(Date.parse(change) - 2.5 * DAY).toISOString();
         const days = dueTimes(`${minute} ${hour} * * *`, from, zone, 5).map((due) =>
@@ -74,9 +74,9 @@ describe('due times', () => {
     );
   });
 
-  test('a restart within the repeated hour neither repeats a run nor loses one', () => {
+  test('a restart within the repeated hour neither repeats a run nor loses one', async () => {
     const minutes = fc.integer({ min: -120, max: 120 });
-    fc.assert(
+    await fc.assert(
       fc.property(
         fc.constantFrom(changes[1], changes[3]),
         fc.integer({ min: 1, max: 3 }),

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { newAccountState } from '../../src/domain/account-state.js';
 import { noteUsage, rateGate } from '../../src/domain/limits.js';
@@ -51,8 +51,8 @@ describe.each(ENGINES)("an account's limits on %s", (engine) => {
   });
 });
 
-test('no stretch of time ever holds more than its window allows', () => {
-  fc.assert(
+test('no stretch of time ever holds more than its window allows', async () => {
+  await fc.assert(
     fc.property(
       fc.integer({ min: 1, max: 20 }),
       fc.array(fc.nat(120), { minLength: 50, maxLength: 300 }),

@@ -1,21 +1,20 @@
-import { createServer } from 'node:http';
-import { connect } from 'node:net';
+import { createServer, request } from 'node:http';
+
 import { expect, test } from 'vitest';
 import { owned, prepare, smtpAccount } from '../support/harness.js';
 import { MAILGUN, startMailgun } from '../support/mailgun.js';
 import { freePort, listen, startHttp } from '../support/net.js';
 
-/** Tunnels to loopback, and notes each port asked for. */
+/** Forwards to loopback, and notes each port asked for. */
 async function startProxy() {
   const ports = new Set();
-  const server = createServer().on('connect', ({ url }, client) => {
-    const port = url.split(':').at(-1);
+  const server = createServer((asked, answer) => {
+    const { port, pathname: path } = new URL(asked.url);
     ports.add(port);
-    const target = connect(port, '127.0.0.1', () => client.write('HTTP/1.1 200 OK\r\n\r\n'));
-    target
-      .on('error', () => client.destroy())
-      .pipe(client)
-      .pipe(target);
+    const onward = request({ host: '127.0.0.1', port, path, method: asked.method, headers: asked.headers }, (reply) =>
+      reply.pipe(answer.writeHead(reply.statusCode, reply.headers)),
+    );
+    asked.pipe(onward.on('error', () => answer.destroy()));
   });
   const { port } = await owned(listen(server));
   return { url: `http://127.0.0.1:${port}`, hasCarried: ({ url }) => ports.has(new URL(url).port) };

@@ -1,10 +1,11 @@
 import { generateKeyPairSync } from 'node:crypto';
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
 import { joinRaw, splitRaw, withCrlf } from '../../src/mail/raw.js';
 import { HOUR } from '../../src/time.js';
 import { ENGINES } from '../support/database.js';
+import { insertRow, truncate } from '../support/erp-rows.js';
 import { owned, setUp } from '../support/harness.js';
 import { MAILGUN, signedEvent, startMailgun } from '../support/mailgun.js';
 import { idIn, loginAs, smtpDialogue } from '../support/smtp-client.js';
@@ -30,6 +31,17 @@ async function listening(engine, { config, ...options } = {}) {
 }
 
 describe.each(ENGINES)('mail that comes by SMTP, on %s', (engine) => {
+  test('is not sent again in place of a new row with its id, address and reference', async () => {
+    const { api, smtp, client, sent, database } = await listening(engine);
+    const { id } = await sent(client, mail(`${OWN}X-Outbox-Refno: 7\r\n`));
+    const transaction = await database.begin();
+    await truncate({ engine, query: transaction.query });
+    await insertRow(transaction, { REFNO: 7, SUBJECT: 'Another', MAIL_CONTENT: 'Another' });
+    await transaction.commit();
+    expect((await api.reaches(id, 'H')).lastError).toMatch(/new row under an old id/);
+    expect(smtp.messages).toHaveLength(1);
+  });
+
   test('goes on byte for byte to the envelope, and is a readable row', async () => {
     const { api, smtp, client, sent, database } = await listening(engine);
     const kept = `${OWN}${DATED}To: Ewa <a@example.test>, absent@example.test\r\nCc: b@example.test\r\nSubject: =?iso-8859-2?Q?Faktura_=BF?=\r\nContent-Type: multipart/mixed;\r\n\tboundary=b\r\n`;
@@ -215,7 +227,7 @@ test('any body, under any header fields, arrives unchanged', async () => {
     .tuple(fc.stringMatching(/^X-[a-n]{1,9}$/), line, line)
     .map(([name, first, folded]) => `${name}:${first}\r\n ${folded}\r\n`);
   await fc.assert(
-    fc.asyncProperty(
+    fc.property(
       fc.array(field, { maxLength: 4 }),
       fc.array(fc.oneof(line, fc.constantFrom('', '.', '..', 'Bcc: x'))),
       fc.constantFrom('', 'Bcc: b@example.test\r\n', 'X-Outbox-Refno:\r\n 7\r\n'),
@@ -233,9 +245,9 @@ test('any body, under any header fields, arrives unchanged', async () => {
   );
 });
 
-test('splitting any bytes loses none, and adds at most the empty line', () => {
+test('splitting any bytes loses none, and adds at most the empty line', async () => {
   const piece = fc.constantFrom('A: b', ':', ' ', '\r\n', '\n', '\r', 'text', '\xff');
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(piece), (pieces) => {
       const bytes = withCrlf(Buffer.from(pieces.join(''), 'latin1'));
       const joined = joinRaw(splitRaw(bytes)).toString('latin1');

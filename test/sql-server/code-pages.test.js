@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import iconv from 'iconv-lite';
 import { describe, expect, test } from 'vitest';
 import { exactCopies, TEXT_COLUMNS, textPart, withExactText } from '../../src/services/erp-table/exact-text.js';
@@ -25,11 +25,11 @@ describe.each([
 ])('in code page $codePage', ({ codePage, native, foreign }) => {
   const store = (given) => textsOf((column) => asStored(given[column], codePage).text);
 
-  test('any text comes back whole', () => {
+  test('any text comes back whole', async () => {
     const text = fc.string({
       unit: fc.oneof(fc.constantFrom(...`${POLISH}${CHINESE}?😊`), fc.string({ unit: 'grapheme', maxLength: 1 })),
     });
-    fc.assert(
+    await fc.assert(
       fc.property(fc.record(textsOf(() => text)), (given) => {
         const stored = store(given);
         expect(withExactText(stored, exactCopies(given, stored)).row).toEqual(given);

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compileTemplate } from '../../src/services/templates/compile.js';
 
@@ -129,7 +129,7 @@ test('amounts times quantities add up to the cent', async () => {
   );
   const line = fc.tuple(fc.integer({ min: -1e9, max: 1e9 }), fc.nat(1e6));
   await fc.assert(
-    fc.asyncProperty(fc.array(line), async (lines) => {
+    fc.property(fc.array(line), async (lines) => {
       const cents = lines.reduce((sum, [price, quantity]) => sum + BigInt(price) * BigInt(quantity), 0n);
       const data = { lines: lines.map(([price, quantity]) => [price / 100, quantity]) };
       expect((await template.render(data, NOW)).subject).toBe(String(cents));

@@ -1,4 +1,4 @@
-import fc from 'fast-check';
+import * as fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compileTemplate } from '../../src/services/templates/compile.js';
 import { sampleData } from '../../src/services/templates/sample.js';
@@ -54,7 +54,7 @@ test('awkward names and uses give plain data, and touch no prototype', async () 
     path.map((variable) => `{% assign b = ${variable} | group_by: "a" %}`),
   );
   await fc.assert(
-    fc.asyncProperty(fc.array(use, { minLength: 1 }), async (uses) => {
+    fc.property(fc.array(use, { minLength: 1 }), async (uses) => {
       expect(JSON.stringify((await sampled(uses.join(''))).data)).toMatch(/^\{.*\}$/);
       expect(Object.keys(Object.prototype)).toEqual([]);
     }),

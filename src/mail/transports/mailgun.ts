@@ -54,7 +54,7 @@ export function mailgunConnection({ url, domain, apiKey }: MailgunSettings): Con
     async send(parcel) {
       const form = new FormData();
       for (const address of parcel.to) form.append('to', address);
-      form.append('message', new Blob([await parcel.write(false)]), 'message.eml');
+      form.append('message', new Blob([(await parcel.write(false)) as Buffer<ArrayBuffer>]), 'message.eml');
       const answer = await post(form, parcel.timeLeft);
       return answer.id ? served(parcel.to, answer.text) : failed(classify(answer));
     },

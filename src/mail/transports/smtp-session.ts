@@ -9,7 +9,7 @@ import SMTPConnection, {
 import type { Outcome } from '../../domain/outcome.js';
 import { reasonOf } from '../../errors.js';
 import { isAscii } from '../../text.js';
-import { type Countdown, SECOND } from '../../time.js';
+import { type Countdown, runAfter, SECOND } from '../../time.js';
 import { classify, meansTooManyRecipients, type Stage } from '../replies.js';
 import type { Parcel } from './transport.js';
 
@@ -74,7 +74,7 @@ export class SmtpSession {
         if (error) reject(error);
         else resolve(value);
       };
-      const timer = setTimeout(() => this.cutOff(), timeLeft());
+      const timer = runAfter(timeLeft(), () => this.cutOff());
       const silence = setTimeout(() => this.cutOff(), patience);
       this.silence = silence;
       this.abort = done;

@@ -18,7 +18,7 @@ const { settings, keys } = workerData as ThreadData;
 const waiting = new Map<number, (verdict: Verdict) => void>();
 let submissions = 0;
 
-const tell = (message: FromThread, handedOver?: ArrayBuffer[]): void => parent.postMessage(message, handedOver);
+const tell = (message: FromThread, handedOver: ArrayBuffer[] = []): void => parent.postMessage(message, handedOver);
 
 function submit(submitted: Submitted): Promise<Verdict> {
   const { raw } = submitted;

@@ -4,7 +4,7 @@ import { reasonOf } from '../../errors.js';
 import type { Connection } from '../../mail/transports/transport.js';
 import type { Session } from '../../store/store.js';
 import { withoutAddresses } from '../../text.js';
-import { countdownTo, MINUTE } from '../../time.js';
+import { countdownTo, MINUTE, runAfter } from '../../time.js';
 import type { Core } from '../core.js';
 import { circumstancesOf, sync } from '../erp-table/sync.js';
 import { changeDespiteBlockedRows } from '../erp-table/write-back.js';
@@ -163,7 +163,7 @@ export class Lane {
     if (!this.draining) return;
     const { nextAt, wantsRoom } = this.latest ?? {};
     const wait = Math.min(wantsRoom ? RETRY_ROUND_AFTER / 2 : (nextAt ?? Infinity) - Date.now() + 1, MINUTE);
-    if (this.isBusy || wantsRoom || wait < LINGER) this.timer = setTimeout(() => this.nudge(), wait);
+    if (this.isBusy || wantsRoom || wait < LINGER) this.timer = runAfter(wait, () => this.nudge());
     else this.timer = setTimeout(this.draining.end, LINGER);
   }
 

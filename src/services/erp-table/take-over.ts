@@ -40,7 +40,7 @@ export async function takeOver(
   const { store } = core;
   await store.change((batch) => writeMeta(batch, 'owner'));
   let held = 0;
-  for (let ids = [BEFORE_FIRST_ID]; ids.length; ) {
+  for (let ids = [BEFORE_FIRST_ID]; ids.length;) {
     ids = await findEveryRow(store.reader, UNFINISHED_BY_INDEX, ids.at(-1) as number, IDS_A_READ);
     for (const some of chunks(ids, store.messagesAtOnce)) {
       const circumstances = await circumstancesOf(core, Date.now());

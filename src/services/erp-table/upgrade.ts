@@ -2,7 +2,6 @@
 // got, so the ERP is never kept waiting for long, and an interrupted upgrade goes on where it stopped.
 
 import { setTimeout as sleep } from 'node:timers/promises';
-import { groupBy } from '../../collections.js';
 import { type AccountState, newAccountState, noteStoppage, pauseReason } from '../../domain/account-state.js';
 import { causeOf } from '../../domain/cause.js';
 import { refsOf } from '../../domain/feed.js';
@@ -55,7 +54,7 @@ async function readOwnRows(session: Session, records: MessageRecord[]): Promise<
 }
 
 const groupedBySendId = <Row extends { sendId: number }>(rows: Row[]): Map<number, Row[]> =>
-  groupBy(rows, ({ sendId }) => sendId);
+  Map.groupBy(rows, ({ sendId }) => sendId);
 
 async function stepsFor(session: Session, records: MessageRecord[], retryLimit: number): Promise<Step[]> {
   const ids = records.map(({ id }) => id);

@@ -1,4 +1,3 @@
-import { cached } from '../../collections.js';
 import { type Account, accountCode } from '../../config/accounts.js';
 import type { Config } from '../../config/config.js';
 import type { ApiKey } from '../../config/schema.js';
@@ -121,7 +120,7 @@ export class Drafter {
 
     const alternative = html && !raw ? text || undefined : undefined;
     const own = (message.attachments ?? []).map((file, index) =>
-      cached(this.files, file, () => decodeAttachment(file, index)),
+      this.files.getOrInsertComputed(file, () => decodeAttachment(file, index)),
     );
     const files = raw
       ? [newFile('raw', raw)]
@@ -154,7 +153,9 @@ export class Drafter {
     list: string | null,
   ): Promise<Rendered> {
     if (!refnoTemplate) throw invalid('html', 'a message needs html, text or a refnoTemplate');
-    const template = await cached(this.templates, refnoTemplate, () => compileCurrent(this.core, refnoTemplate));
+    const template = await this.templates.getOrInsertComputed(refnoTemplate, () =>
+      compileCurrent(this.core, refnoTemplate),
+    );
     if (!template) throw invalid('refnoTemplate', `there is no template ${refnoTemplate}, and the message has no body`);
     const values = list ? { ...data, unsubscribeUrl: UNSUBSCRIBE_URL.placeholder } : data;
     const rendered = await template.render(values, this.now, this.limit);
@@ -166,7 +167,7 @@ export class Drafter {
   private async checkUser(login: string | null): Promise<void> {
     allowSendAs(this.key);
     if (!login) throw invalid('login', 'is required with sendAsUser');
-    const user = await cached(this.users, login, () => readUser(this.core.store.internal, login));
+    const user = await this.users.getOrInsertComputed(login, () => readUser(this.core.store.internal, login));
     if (!user) throw invalid('login', `there is no user ${quote(login)}; add one with PUT /v1/users/{login}`);
   }
 
@@ -176,7 +177,12 @@ export class Drafter {
       // No code page takes more than four bytes for a character.
       if (!given || isAscii(given) || (field in ADDRESS_COLUMNS && given.length * 4 <= COLUMN_LENGTHS[column]))
         continue;
-      checkAsStored(field, column, given, await cached(this.stored, given, () => this.core.store.asStored(given)));
+      checkAsStored(
+        field,
+        column,
+        given,
+        await this.stored.getOrInsertComputed(given, () => this.core.store.asStored(given)),
+      );
     }
   }
 

@@ -1,7 +1,6 @@
 // Reads a message that came by SMTP. This needs no database, and runs on the listener's thread.
 
 import { decodeWords } from 'postal-mime';
-import { groupBy } from '../../collections.js';
 import { PRIORITIES } from '../../domain/message.js';
 import { addressKey } from '../../domain/recipients.js';
 import { invalid, Problem } from '../../errors.js';
@@ -78,7 +77,7 @@ function recipientsIn({ to: all }: Envelope, fields: Field[]): Pick<NewMessage, 
 
 function settingsIn(fields: Field[]): NewMessage {
   const settings: Record<string, string> = {};
-  for (const [name, same] of groupBy(fields.filter(isOwn), (field) => field.name)) {
+  for (const [name, same] of Map.groupBy(fields.filter(isOwn), (field) => field.name)) {
     if (name === 'x-outbox-id') continue;
     const header = same[0]?.text.slice(0, name.length) ?? name;
     const field = FIELDS_BY_HEADER[name as keyof typeof FIELDS_BY_HEADER];

@@ -1,6 +1,5 @@
 // What a message says, as its recipient would see it.
 
-import { cached } from '../../collections.js';
 import type { MessageRecord } from '../../domain/message.js';
 import { Problem } from '../../errors.js';
 import type { Headers } from '../../mail/headers.js';
@@ -70,7 +69,9 @@ const TIME_A_PAGE = 2 * SECOND;
 export async function withRenderedSubjects(core: Needs<'config' | 'store'>, page: Found[]): Promise<Found[]> {
   const compiled = new Map<string, ReturnType<typeof compileStored>>();
   const compile = (refnoTemplate: bigint, at: number) =>
-    cached(compiled, `${refnoTemplate} ${at}`, () => compileStored(core, core.store.reader, refnoTemplate, at));
+    compiled.getOrInsertComputed(`${refnoTemplate} ${at}`, () =>
+      compileStored(core, core.store.reader, refnoTemplate, at),
+    );
   const stopAt = performance.now() + TIME_A_PAGE;
   const result: Found[] = [];
   for (const found of page) {

@@ -1,5 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { groupBy } from '../../collections.js';
 import { STATES, type State } from '../../domain/message.js';
 import { readInLists } from '../../store/lists.js';
 import type { Filter } from '../../store/search.js';
@@ -62,7 +61,7 @@ export async function readStatuses(
     countMessages(core.store.reader, { ...filter, refnos: list }, now),
   );
   const situation = await situationReader(core, now)(groups);
-  const byRefno = groupBy(groups, ({ refno }) => refno);
+  const byRefno = Map.groupBy(groups, ({ refno }) => refno);
   return refnos.map(String).map((refno) => {
     const own = byRefno.get(refno) ?? [];
     return { refno, ...summarise(own, diagnose(own, situation)) };

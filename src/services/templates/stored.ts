@@ -1,7 +1,6 @@
 // Saving, finding and deleting templates. Every version is kept, so that waiting mail keeps its words.
 
 import { setImmediate as nextTurn } from 'node:timers/promises';
-import { cached } from '../../collections.js';
 import { invalid, Problem } from '../../errors.js';
 import { storeBlobs } from '../../store/parts.js';
 import { readSchedules } from '../../store/schedules.js';
@@ -59,7 +58,7 @@ export async function compileStored(
     at === undefined ? readCurrentTemplate(session, number) : readTemplateAt(session, number, at);
   const template = await load(refnoTemplate);
   if (!template) return undefined;
-  const known = cached(lastCompiled, config, () => new Map<bigint, Kept>());
+  const known = lastCompiled.getOrInsertComputed(config, () => new Map<bigint, Kept>());
   const kept = known.get(refnoTemplate);
   if (kept && (await isUnchanged(kept, template, load))) return kept.compiled;
   const compiled = await compileTemplate(config, template, load);
@@ -72,8 +71,8 @@ const aboutToRead = new WeakMap<object, Map<bigint, Promise<Compiled | undefined
 
 /** The template as it is now. Requests that arrive together share a read, which begins after the last of them. */
 export function compileCurrent(core: Needs<'config' | 'store'>, refnoTemplate: bigint): Promise<Compiled | undefined> {
-  const reads = cached(aboutToRead, core.store, () => new Map());
-  return cached(reads, refnoTemplate, async () => {
+  const reads = aboutToRead.getOrInsertComputed(core.store, () => new Map());
+  return reads.getOrInsertComputed(refnoTemplate, async () => {
     await nextTurn();
     reads.delete(refnoTemplate);
     return compileStored(core, core.store.internal, refnoTemplate);

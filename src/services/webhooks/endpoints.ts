@@ -77,7 +77,7 @@ export class Poster {
     const held = await holdCursor<WebhookProgress>(this.core, session, cursor);
     if (!held) return;
 
-    for (let { progress } = held; this.hasWork(progress, end) && !signal?.aborted; ) {
+    for (let { progress } = held; this.hasWork(progress, end) && !signal?.aborted;) {
       const { taken, rows } = await this.take(progress, end);
       const results = await this.postAll(taken, rows, signal);
       progress = afterPosts(taken, results, Date.now());

@@ -75,7 +75,7 @@ export async function checkTask(config: MssqlConfig, { kind, text }: SqlTask): P
         ? undefined
         : `${text} does not exist, or this login may not use it`;
     }
-    for (const names = new Set<string>(); ; ) {
+    for (const names = new Set<string>(); ;) {
       const request = connection.request();
       for (const name of names) request.input(name, mssql.Int, null);
       try {

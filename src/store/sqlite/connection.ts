@@ -1,6 +1,5 @@
 import Database from 'better-sqlite3';
 import type { QueryResult } from 'kysely';
-import { cached } from '../../collections.js';
 
 const MAX_STATEMENTS = 500;
 
@@ -32,7 +31,7 @@ export class SqliteConnection {
 
   read(text: string, parameters: readonly unknown[]): QueryResult<unknown> {
     const statement = this.prepare(text);
-    const { names, blank } = cached(this.shapes, statement, () => shapeOf(statement.raw()));
+    const { names, blank } = this.shapes.getOrInsertComputed(statement, () => shapeOf(statement.raw()));
     const rows = (statement.all(parameters) as unknown[][]).map((values) => {
       const row = { ...blank };
       for (let place = 0; place < names.length; place++) row[names[place] as string] = values[place];
