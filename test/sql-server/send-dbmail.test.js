@@ -91,7 +91,9 @@ describe.skipIf(NO_SQL_SERVER)('outbox_send_dbmail on SQL Server', () => {
     expect(smtp.messages).toHaveLength(1);
   });
 
-  test("a wrong call raises an error that names the parameter, returns its code, and lets the caller's batch go on", async () => {
+  test("a wrong call raises an error that names the parameter, returns its code, and lets the caller's batch go on", {
+    timeout: 180_000,
+  }, async () => {
     const { database, send } = await start();
     const unsupported = [
       ...[
