@@ -21,7 +21,8 @@ async function openTick(folder) {
   );
   const config = loadConfig(productEnv(await countingSink(), folder));
   const { core, work } = await owned(openApp(config, 'worker', pino({ enabled: false })));
-  const pickUp = new PickUp(core);
+  // With no time between polls, the sweep of a small table does not rest while that of a large one works.
+  const pickUp = new PickUp({ ...core, config: { ...config, poll: 0 } });
   // At a time before any row is due, a tick has everything to look through and nothing to do.
   const now = Date.now() - 100 * BACKLOG.span;
   return async () => {

@@ -9,7 +9,7 @@ import { owned, tempFolder } from '../support/cleanup.js';
 import { json } from '../support/load.js';
 import { makeMessages } from '../support/mail.js';
 import { deliver, interleave, median, milliseconds, shareOf } from '../support/measure.js';
-import { HISTORY, recipientOf, seededFolder } from '../support/seed-rows.js';
+import { HISTORY, migrate, recipientOf, seededFolder } from '../support/seed-rows.js';
 import { countingSink } from '../support/sinks.js';
 import { counted } from './flat.js';
 
@@ -17,7 +17,7 @@ const SUPPRESSIONS = 100_000;
 
 async function suppressedFolder() {
   const folder = tempFolder();
-  await runOutbox(['migrate'], { OUTBOX_DATA_DIR: folder });
+  await migrate(folder);
   new Database(join(folder, 'outbox.db'))
     .exec(`with recursive ids (id) as (select 1 union all select id + 1 from ids where id < ${SUPPRESSIONS})
       insert into outbox_suppression (scope, addressHash, cause, createdAt) select '', lower(hex(randomblob(32))), 'manual', 0 from ids`)

@@ -1,7 +1,9 @@
 import { backlog } from './backlog.js';
+import { mailbox, upgrade } from './catching-up.js';
 import { largeJobs, withFeatures } from './features.js';
 import { history } from './history.js';
 import { huge } from './huge.js';
+import { invoices } from './invoices.js';
 import { latency } from './latency.js';
 import { roundTrips } from './round-trips.js';
 import { THROUGHPUT } from './throughput.js';
@@ -13,7 +15,10 @@ export const WORKLOADS = {
   latency,
   wait,
   features: withFeatures,
+  invoices,
   jobs: largeJobs,
+  mailbox,
+  upgrade,
   history,
   backlog,
   huge,
