@@ -15,6 +15,13 @@ const oneClick = { method: 'POST', body: new URLSearchParams({ 'List-Unsubscribe
 const refused = (words) => [{ status: 'refused', reply: expect.stringMatching(words) }];
 
 describe.each(ENGINES)('lists and suppressions, on %s', (engine) => {
+  test('a redirected message with a suppressed recipient is not called partly sent', async () => {
+    const { api } = await setUp(engine, { config: { redirectTo: 'tester@example.test' } });
+    await api.ok(api.put('/v1/suppressions/b@example.test', {}));
+    await api.reaches(await api.enqueue({ to: 'a@example.test; b@example.test', refno: 3 }), 'Y');
+    expect(await api.read('/v1/status?refno=3')).toMatchObject({ allSent: false, diagnosis: { code: 'redirected' } });
+  });
+
   test('the link shows a button, and its POST stops that list alone', async () => {
     const { api, smtp } = await withLists(engine);
     await api.ok(

@@ -82,7 +82,7 @@ export interface Situation {
 export type Facts = Omit<Group, 'total' | 'lastSentAt' | 'replaced'> & Partial<Pick<Group, 'total' | 'replaced'>>;
 
 function codeOf({ state, account, partial, bounced, diverted, scheduled }: Facts, situation: Situation): DiagnosisCode {
-  if (state === 'Y') return bounced ? 'bounced' : partial ? 'partly_refused' : (diverted ?? 'sent');
+  if (state === 'Y') return bounced ? 'bounced' : (diverted ?? (partial ? 'partly_refused' : 'sent'));
   if (state === 'D') return 'dead';
   if (state === 'H') return 'held';
   if (state === 'X') return 'cancelled';
