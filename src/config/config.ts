@@ -13,7 +13,7 @@ import { type Environment, readConfigFile } from './file.js';
 import type { AccountEntry, AlertFormat, ApiKey, ConfigFile } from './schema.js';
 import { smtpFromUrl } from './servers.js';
 import { readSmtpServer, type SmtpServerSettings } from './smtp-server.js';
-import { oneAddress, pemOf, protectedUrl, sqlName, urlOf } from './values.js';
+import { certificateOf, oneAddress, protectedUrl, sqlName, urlOf } from './values.js';
 import { type Endpoint, readWebhooks, receiverUrl } from './webhooks.js';
 
 /** The checked settings. Durations are in milliseconds. */
@@ -160,10 +160,7 @@ function assemble(env: Environment, sends: boolean): Config {
       cap: milliseconds(capSeconds),
       giveUp: Math.ceil(giveUpHours * HOUR),
     },
-    https: file.https && {
-      cert: pemOf('https.cert', file.https.cert, folders.config),
-      key: pemOf('https.key', file.https.key, folders.config),
-    },
+    https: file.https && certificateOf('https', file.https, folders.config),
     lease: milliseconds(file.leaseSeconds ?? 600),
     poll: milliseconds(file.pollSeconds ?? 1),
     redirectTo: file.redirectTo ? oneAddress('redirectTo', file.redirectTo) : undefined,

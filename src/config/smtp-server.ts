@@ -2,7 +2,7 @@ import { BlockList, isIP } from 'node:net';
 import { invalid } from '../errors.js';
 import { quote } from '../text.js';
 import type { ApiKey, ConfigFile } from './schema.js';
-import { isLoopback, pemOf } from './values.js';
+import { certificateOf, isLoopback } from './values.js';
 
 export interface SmtpServerSettings {
   host: string;
@@ -45,10 +45,7 @@ export function readSmtpServer(
   return {
     host,
     port,
-    tls:
-      cert && key
-        ? { cert: pemOf('smtpServer.cert', cert, folder), key: pemOf('smtpServer.key', key, folder) }
-        : undefined,
+    tls: cert && key ? certificateOf('smtpServer', { cert, key }, folder) : undefined,
     trusted: trusted.map(({ networks, key: name }, index) => {
       const path = `smtpServer.trusted[${index}]`;
       // The value is not quoted back: it may be the key itself.

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { createSecureContext } from 'node:tls';
 import { invalid, reasonOf } from '../errors.js';
 import { type Address, readAddresses } from '../mail/addresses.js';
 import { quote } from '../text.js';
@@ -46,4 +47,15 @@ export function pemOf(field: string, value: string, folder: string): string {
 export function sqlName(field: string, name: string): string {
   if (/^(?:(?:[\p{L}_][\p{L}\d_$#]*|\[[^\]]+\])(?:\.(?!$)|$)){1,3}$/u.test(name)) return name;
   throw invalid(field, `${quote(name)} is not an SQL name such as dbo.MY_OBJECT`);
+}
+
+/** Tried here, so that `outbox doctor` finds a pair that the server could not use. */
+export function certificateOf(field: string, given: { cert: string; key: string }, folder: string): typeof given {
+  const pair = { cert: pemOf(`${field}.cert`, given.cert, folder), key: pemOf(`${field}.key`, given.key, folder) };
+  try {
+    createSecureContext(pair);
+    return pair;
+  } catch (error) {
+    throw invalid(field, `needs a whole cert, and the key that belongs to it, without a password (${reasonOf(error)})`);
+  }
 }

@@ -4,14 +4,13 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { describe, expect, test } from 'vitest';
 import { loadConfig } from '../../src/config/config.js';
-import { listenForSmtp } from '../../src/routes/smtp/listener.js';
 import { SmtpServer } from '../../src/routes/smtp/server.js';
 import { makeCertificate } from '../support/certificate.js';
 import { ENGINES } from '../support/database.js';
 import { owned, prepare, setUp } from '../support/harness.js';
 import { freePort, until } from '../support/net.js';
 import { startPostfix, whyNoPostfix } from '../support/postfix.js';
-import { KEY } from '../support/process.js';
+import { KEY, runOutbox } from '../support/process.js';
 import { findProgram } from '../support/programs.js';
 import { idIn, loginAs, smtpDialogue } from '../support/smtp-client.js';
 
@@ -64,10 +63,16 @@ test.each([
 
 test('a port that is taken stops the start, and names the setting', async () => {
   const { smtpPort } = await listening();
-  const { core } = await setUp('sqlite');
-  await expect(listenForSmtp(core, { host: '127.0.0.1', port: smtpPort, trusted: [] }, [])).rejects.toThrow(
-    /EADDRINUSE.*smtpServer/,
-  );
+  const { env } = await prepare('sqlite', { config: { smtpServer: { port: smtpPort } } });
+  const { code, stdout, stderr } = await runOutbox(['serve'], { ...env, OUTBOX_PORT: String(await freePort()) });
+  expect([code, stderr]).toEqual([2, expect.stringMatching(/EADDRINUSE.*smtpServer/)]);
+  expect(stdout).not.toContain('Listening for SMTP');
+});
+
+test.each(['smtpServer', 'https'])("another certificate's key in %s is refused by name", async (setting) => {
+  const [{ cert }, { key }] = await Promise.all([makeCertificate(), makeCertificate()]);
+  const { env } = await prepare('sqlite', { config: { [setting]: { cert, key } } });
+  expect(() => loadConfig(env)).toThrow(new RegExp(`${setting}: .*the key that belongs to it`));
 });
 
 test('past a limit the reply says so, and the connection goes on', async () => {

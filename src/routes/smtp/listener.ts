@@ -27,16 +27,21 @@ export async function listenForSmtp(
   const workerData: ThreadData = { settings, keys };
   const thread = new Worker(new URL('./thread.js', import.meta.url), { workerData, execArgv: [] });
   const tell = (message: ToThread): void => thread.postMessage(message);
+  const listening = Promise.withResolvers<number>();
+  thread.once('error', listening.reject);
   thread.on('message', async (message: FromThread) => {
-    if ('log' in message) {
+    if ('port' in message) {
+      thread.off('error', listening.reject);
+      listening.resolve(message.port);
+    } else if ('log' in message) {
       const [level, facts, text] = message.log;
       core.log[level](facts, text);
-    } else if ('submitted' in message) {
+    } else {
       const verdict = await intake.submit(message.submitted, Date.now()).then((id) => ({ id }), verdictOn);
       tell({ number: message.number, verdict });
     }
   });
-  const [{ port }] = await once(thread, 'message').catch((error) => {
+  const port = await listening.promise.catch((error) => {
     throw new SetupError(
       `Cannot listen for SMTP on ${settings.host}:${settings.port} (${reasonOf(error)}). Check smtpServer.host and port.`,
     );

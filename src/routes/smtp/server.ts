@@ -100,8 +100,10 @@ export class SmtpServer {
       onRcptTo: ({ address }, session, done) => done(refusalOf(address, session)),
       onData: (stream, session, done) => {
         void this.take(stream, session)
-          .catch(verdictOn)
-          .then((verdict) => {
+          .catch((error) =>
+            stream.readableAborted ? { code: 451, text: 'The message was cut off' } : verdictOn(error),
+          )
+          .then((verdict: Verdict) => {
             if ('id' in verdict) done(null, `Queued as ${verdict.id}`);
             else done(this.logged(reply(verdict.code, verdict.text), session, verdict.reason));
           });
