@@ -120,7 +120,7 @@ describe.each(ENGINES)('an edit of _send (%s)', (engine) => {
     const ids = [
       await api.enqueue({ html: '<p>Old</p>', text: 'Old', attachments: INVOICE }),
       await api.enqueue({ to: 'dead@example.test' }),
-      await api.enqueue({ sendAt: '2099-01-01T00:00:00Z', attachments: INVOICE }),
+      await api.enqueue({ subject: 'Later', sendAt: '2099-01-01T00:00:00Z', attachments: INVOICE }),
     ];
     await pass();
     await truncate(database);

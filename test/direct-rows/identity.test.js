@@ -82,6 +82,7 @@ describe.each(ENGINES)('a row that is edited, replaced or deleted (%s)', (engine
 
   test.each([
     [0, 0, 'H'],
+    [7, 7, 'H'],
     [7, 8, 'Y'],
     [7, 0, 'Y'],
   ])("a new row with the old one's text never gets its invoice (REFNO %i, then %i)", async (refno, REFNO, state) => {
@@ -107,12 +108,14 @@ describe.each(ENGINES)('a row that is edited, replaced or deleted (%s)', (engine
 
   test.each([
     ['another address', { EMAIL: 'stranger@example.test' }, 'H', []],
+    ['its reference and another address', { EMAIL: 'stranger@example.test', REFNO: 7 }, 'H', []],
+    ['its reference and a file', { EMAIL: 'stranger@example.test', REFNO: 7 }, 'Y', [['own.pdf']]],
     ['another reference', { EMAIL: 'stranger@example.test', REFNO: 8 }, 'H', []],
     ['another address and a file', { EMAIL: 'stranger@example.test' }, 'Y', [['own.pdf']]],
   ])('a KIEDY that is only a date does not hand an invoice to a row with %s', async (_, columns, state, files) => {
     const { api, app, database, smtp } = await setUp({ start: false });
     const KIEDY = `${new Date().toISOString().slice(0, 10)}T00:00:00`;
-    const id = await insertRow(database, { KIEDY });
+    const id = await insertRow(database, { KIEDY, REFNO: 7 });
     await attach(database, id, 'invoice.pdf');
     await app.work.once(Date.now());
     await truncate(database);
@@ -121,6 +124,32 @@ describe.each(ENGINES)('a row that is edited, replaced or deleted (%s)', (engine
     await app.work.once(Date.now());
     expect(await filesTo(smtp, 'a@example.test')).toEqual([['invoice.pdf']]);
     expect([(await api.message(id)).state, await filesTo(smtp, 'stranger@example.test')]).toEqual([state, files]);
+  });
+
+  test("tomorrow's report, with today's words, does not get today's file", async () => {
+    const { api, database, smtp, pass, id } = await sentOnce({ attachments: INVOICE });
+    await truncate(database);
+    await insertRow(database);
+    await pass();
+    expect([(await api.message(id)).state, smtp.messages.length]).toEqual(['H', 1]);
+  });
+
+  test.each([
+    ['its address and body', `EMAIL = 'b@example.test', MAIL_CONTENT = 'New'`, []],
+    ['its company and a copy', `FIRMA = 'ACME', DW = 'b@example.test'`, []],
+    ['one more file', `MPK = 'x'`, ['more.pdf']],
+  ])('an untried row keeps its invoice when KIEDY changes with %s', async (_, edit, added) => {
+    const { api, app, database, smtp } = await setUp({ start: false });
+    const id = await insertRow(database, { ACH: 'H' });
+    await attach(database, id, 'invoice.pdf');
+    await app.work.once(Date.now());
+    await updateRow(database, id, `${AGAIN}, ${edit}`);
+    for (const filename of added) await attach(database, id, filename);
+    await app.work.once(Date.now());
+    expect([(await api.message(id)).state, smtp.messages]).toEqual(['H', []]);
+    await api.ok(api.post(`/v1/messages/${id}/requeue`));
+    await app.work.once(Date.now());
+    expect((await smtp.parsed()).attachments.map(({ filename }) => filename)).toEqual(['invoice.pdf', ...added]);
   });
 
   test('a row under the id and reference of one that was seen to be deleted is a new message', async () => {

@@ -29,10 +29,20 @@ type Known = Pick<MessageRecord, 'kiedy' | 'marks' | 'archived' | 'attempts'> &
 /** A KIEDY that was written as a date, or to the minute, is shared by many rows. */
 const isRounded = (kiedy: string): boolean => /:00(\.0+)?$/.test(kiedy);
 
-/** Whether KIEDY alone shows that the row is the record's. */
-export const isVouchedByKiedy = ({ kiedy, marks }: Known, row: SendRow): boolean =>
-  Boolean(kiedy) && kiedy === row.KIEDY && (!isRounded(kiedy) || !marks || marks === marksOf(row));
+/** A new row has made no attempts, while an edit usually leaves REPEAT as it was. */
+function attemptsIn({ attempts }: Known, row: SendRow): 'none made' | 'kept' | 'lost' {
+  if (!attempts) return 'none made';
+  return row.REPEAT === attempts ? 'kept' : 'lost';
+}
 
+/** Whether the row is the record's, without a look at what waits beside it. */
+export function isVouchedByKiedy(record: Known, row: SendRow): boolean {
+  const { kiedy, marks } = record;
+  if (!kiedy || kiedy !== row.KIEDY) return false;
+  return !isRounded(kiedy) || !marks || (marks === marksOf(row) && attemptsIn(record, row) !== 'lost');
+}
+
+/** `same` and `other` each need evidence, because either mistake sends the wrong files. docs/sql-server.md has this as a table. */
 function compareMarks(record: Known, row: SendRow): Identity {
   const before = record.marks.split(':');
   const [sameReference, sameAddresses, sameSubject, sameBody] = marksOf(row)
@@ -40,19 +50,23 @@ function compareMarks(record: Known, row: SendRow): Identity {
     .map((mark, place) => mark === before[place]);
   const sameText = sameSubject && sameBody;
   const sameKiedy = Boolean(row.KIEDY) && row.KIEDY === record.kiedy;
-  if (sameKiedy && sameReference && (sameAddresses || row.REFNO !== '0')) return 'same';
+  const attempts = attemptsIn(record, row);
+  if (sameKiedy && sameReference && sameAddresses && (sameText || attempts !== 'lost')) return 'same';
   if (record.archived || record.marks === NO_ROW) return 'other';
-  // People also edit KIEDY, to send a row again.
-  if (sameKiedy || !record.marks) return 'unsure';
-  // A new row has made no attempts, while an edit usually leaves REPEAT as it was.
-  const keptItsAttempts = record.attempts > 0 && row.REPEAT === record.attempts;
-  if (!sameReference) return (sameAddresses && sameText) || keptItsAttempts ? 'unsure' : 'other';
+  if (!record.marks) return 'unsure';
+
+  const sameDocument = sameReference && row.REFNO !== '0';
   // Mail that came by SMTP is sent as it came, so a new row's text would not go at all.
-  if (record.format === 'raw' && !sameText && row.REFNO !== '0') return 'unsure';
+  const isRaw = record.format === 'raw';
+  // People also edit KIEDY, to send a row again.
+  if (sameReference && sameAddresses && sameText)
+    return attempts !== 'lost' || (sameDocument && !isRaw) ? 'same' : 'unsure';
   // A reference says whose mail it is, so either its address or its text may be corrected.
-  if (row.REFNO !== '0') return sameAddresses || sameText ? 'same' : 'unsure';
-  if (sameAddresses && sameText) return 'same';
-  return sameAddresses || sameBody || keptItsAttempts ? 'unsure' : 'other';
+  if (attempts === 'kept') return sameDocument && (sameText || (sameAddresses && !isRaw)) ? 'same' : 'unsure';
+  if (sameKiedy || sameDocument || (sameAddresses && sameText)) return 'unsure';
+  // Mail that has not been tried is more often edited than truncated.
+  if (attempts === 'none made') return sameAddresses || sameSubject || sameBody ? 'unsure' : 'other';
+  return sameReference && (sameAddresses || sameBody) ? 'unsure' : 'other';
 }
 
 /** With `bringsContent`, files or texts wait beside the row, as they do beside a row that has just been written. */
@@ -60,6 +74,7 @@ export function identityOf(record: Known, row: SendRow, bringsContent = false): 
   if (isVouchedByKiedy(record, row)) return 'same';
   const identity = compareMarks(record, row);
   if (!bringsContent || identity === 'other') return identity;
-  // Nothing is written beside a message of the API, and an edit does not usually take back the attempts.
-  return record.origin || (record.attempts > 0 && row.REPEAT !== record.attempts) ? 'other' : 'unsure';
+  const attempts = attemptsIn(record, row);
+  // Nothing is written beside a message of the API.
+  return attempts === 'lost' || (attempts === 'none made' && record.origin) ? 'other' : 'unsure';
 }

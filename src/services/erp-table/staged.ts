@@ -98,8 +98,7 @@ async function takeUp(
   const attachments = hasFiles
     ? attachmentsOf(
         beside,
-        // Those of an unconfirmed row may be another message's, and this row has brought its own.
-        earlier.filter(({ kind }) => kind === 'attachment' && !record.unconfirmed),
+        earlier.filter(({ kind }) => kind === 'attachment'),
         Buffer.byteLength(row.MAIL_CONTENT),
       )
     : { parts: [], added: [] };
