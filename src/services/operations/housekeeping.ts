@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { trimAudit } from '../../store/audit.js';
 import { dropForgottenRecipients, readFeedStart, trimFeed } from '../../store/feed.js';
 import { trimTokens } from '../../store/keys.js';
@@ -21,14 +22,22 @@ const RETENTIONS = [
 const STEP = 500;
 /** Looking for deleted rows reads the id of every message, so the instances together do it only this often. */
 const SEEK_DELETED_EVERY = 8 * HOUR;
+/** On SQLite a stretch of the feed holds up the process for some milliseconds. Without a rest, every request would wait for one. */
+const REST_BETWEEN_STRETCHES = 50;
 
 /** What a webhook has still to post keeps its recipients until then. */
 async function forgetInFeed(core: Needs<'config' | 'store'>, signal?: AbortSignal): Promise<void> {
   const { store } = core;
   const last = await readPostedPosition(core);
   const stretch = 10 * STEP;
-  for (let from = (await readFeedStart(store.internal)) ?? Infinity; from <= last && !signal?.aborted; from += stretch)
+  for (
+    let from = (await readFeedStart(store.internal)) ?? Infinity;
+    from <= last && !signal?.aborted;
+    from += stretch
+  ) {
     await store.change((batch) => dropForgottenRecipients(batch, from - 1, Math.min(from - 1 + stretch, last)));
+    await sleep(REST_BETWEEN_STRETCHES);
+  }
 }
 
 /** Trims what is past its retention, and what is kept about rows that the ERP has deleted. */
